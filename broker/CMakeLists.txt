@@ -1,0 +1,14 @@
+add_library(lull_core STATIC
+  core/checks.cc core/ending.cc core/job.cc core/job_waits.cc core/ledger.cc core/ledger_members.cc
+  core/ledger_tasks.cc core/mailbox.cc core/report.cc)
+target_include_directories(lull_core PUBLIC .)
+target_link_libraries(lull_core PUBLIC lull_wire)
+
+add_library(lull_broker STATIC broker.cc hosted_job.cc peers.cc reactor.cc)
+target_link_libraries(lull_broker PUBLIC lull_core Threads::Threads)
+
+add_executable(lulld background.cc listener.cc main.cc options.cc
+  rpc/attach.cc rpc/exchange.cc rpc/queries.cc rpc/server.cc)
+target_link_libraries(lulld PRIVATE lull_broker lull_services CLI11::CLI11 PkgConfig::systemd)
+set_target_properties(lulld PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+install(TARGETS lulld)

@@ -1,0 +1,138 @@
+#include "core/checks.h"
+
+#include "wire/fault.h"
+#include "wire/rules.h"
+
+namespace lull {
+namespace {
+
+void CheckPayloads(std::string_view noun, v1::Payloads& payloads, uint64_t max_size) {
+  if (payloads.sizes().empty()) payloads.add_sizes(static_cast<uint32_t>(payloads.data().size()));
+  uint64_t total = 0;
+  uint32_t largest = 0;
+  for (const uint32_t size : payloads.sizes()) {
+    total += size;
+    largest = std::max(largest, size);
+  }
+  CheckSize(noun, largest, max_size);
+  if (total != payloads.data().size()) {
+    throw Fault(v1::CODE_INVALID, "{} sizes add up to {} bytes, but {} were sent", noun, total,
+                payloads.data().size());
+  }
+}
+
+void CheckNotFinished(const Queue* queue) {
+  if (queue == nullptr || !queue->finished || queue->stopped) return;
+  throw Fault(v1::CODE_CLOSED,
+              "queue \"{}\" has finished and takes no more tasks; use a new queue for each round",
+              queue->name);
+}
+
+void CheckIdsFree(const Ledger& ledger, TaskId first, uint64_t count) {
+  if (ledger.AnyIdTaken(first, count)) throw Fault(v1::CODE_INVALID, "task id {} is in use", first);
+}
+
+// Returns the first of `count` ids from the sender's range: `wanted`, unless that is zero.
+TaskId OwnIds(Member& sender, TaskId wanted, uint64_t count) {
+  const TaskId first = wanted == 0 ? sender.next_id : wanted;
+  if (first - OwnRangeOf(sender.id) >= (TaskId{1} << kOwnRangeBits) - count) {
+    throw Fault(v1::CODE_INVALID, "task id {} is outside this member's own range", first);
+  }
+  sender.next_id = std::max(sender.next_id, first + count);
+  return first;
+}
+
+const Queue* CheckTasks(const Ledger& ledger, v1::Submit& submit, uint64_t max_task_size) {
+  CheckName("queue", submit.queue());
+  CheckNumber("priority", submit.priority());
+  CheckPayloads("task", *submit.mutable_tasks(), max_task_size);
+  const Queue* queue = ledger.FindQueue(submit.queue());
+  CheckNotFinished(queue);
+  return queue;
+}
+
+void CheckSubmit(const Ledger& ledger, const Member& sender, v1::Submit& submit,
+                 uint64_t max_task_size) {
+  const Queue* queue = CheckTasks(ledger, submit, max_task_size);
+  const Account* account = queue != nullptr ? queue->FindAccount(sender.seat_id) : nullptr;
+  if (account != nullptr && account->closed) RefuseClosedQueue(submit.queue());
+  submit.set_first_id(FirstIdOf(sender.seat_id, submit.queue()) +
+                      (account != nullptr ? account->submitted : 0));
+  CheckIdsFree(ledger, submit.first_id(), submit.tasks().sizes_size());
+}
+
+void CheckChange(const v1::Change& change) {
+  CheckName("value", change.name());
+  CheckNumber("value", change.operand());
+  if (!v1::Change::Kind_IsValid(change.kind())) {
+    throw Fault(v1::CODE_INVALID, "the change to value \"{}\" is of no known kind", change.name());
+  }
+}
+
+void CheckOffspring(const Ledger& ledger, Member& sender, v1::Finish& finish,
+                    uint64_t max_task_size) {
+  if (finish.ids_size() != 1 || finish.failed()) {
+    throw Fault(v1::CODE_INVALID, "children and changes go with the finish of exactly one task");
+  }
+  if (!ledger.FindTask(finish.ids(0))) {  // a late answer, which is dropped whole
+    finish.clear_children();
+    finish.clear_changes();
+  }
+  TaskId end = 0;
+  for (v1::Submit& children : *finish.mutable_children()) {
+    CheckTasks(ledger, children, max_task_size);
+    const int count = children.tasks().sizes_size();
+    children.set_first_id(OwnIds(sender, children.first_id(), count));
+    if (children.first_id() < end) throw Fault(v1::CODE_INVALID, "children's ids must ascend");
+    CheckIdsFree(ledger, children.first_id(), count);
+    end = children.first_id() + count;
+  }
+  for (const v1::Change& change : finish.changes()) CheckChange(change);
+}
+
+void CheckFinish(const Ledger& ledger, Member& sender, v1::Finish& finish, uint64_t max_task_size) {
+  CheckPayloads("result", *finish.mutable_results(), max_task_size);
+  if (finish.ids_size() != finish.results().sizes_size()) {
+    throw Fault(v1::CODE_INVALID, "a finish has {} task ids but {} results", finish.ids_size(),
+                finish.results().sizes_size());
+  }
+  for (const TaskId id : finish.ids()) {
+    const TaskRef task = ledger.FindTask(id);
+    if (task ? task->holder != sender.id : !sender.excused.contains(id)) RefuseUnheldTask(id);
+  }
+  if (!finish.children().empty() || !finish.changes().empty()) {
+    CheckOffspring(ledger, sender, finish, max_task_size);
+  }
+}
+
+}  // namespace
+
+void CheckUpdate(const Ledger& ledger, Member& sender, v1::Update& update, uint64_t max_task_size) {
+  switch (update.kind_case()) {
+    case v1::Update::kSubmit:
+      return CheckSubmit(ledger, sender, *update.mutable_submit(), max_task_size);
+    case v1::Update::kFinish:
+      return CheckFinish(ledger, sender, *update.mutable_finish(), max_task_size);
+    case v1::Update::kClose:
+      return CheckName("queue", update.close());
+    case v1::Update::kStop:
+      return CheckName("queue", update.stop());
+    case v1::Update::kChange:
+      return CheckChange(update.change());
+    case v1::Update::kConfigure:
+      if (update.configure().has_attempts()) CheckAttempts(update.configure().attempts());
+      return CheckName("queue", update.configure().queue());
+    case v1::Update::KIND_NOT_SET:
+      throw Fault(v1::CODE_INVALID, "an update is empty, or of a kind newer than this broker");
+  }
+}
+
+void CheckCall(const Ledger& ledger, Member& sender, v1::Call& call, uint64_t max_task_size) {
+  CheckName("queue", call.queue());
+  CheckSize("task", call.data().size(), max_task_size);
+  CheckNotFinished(ledger.FindQueue(call.queue()));
+  call.set_id(OwnIds(sender, call.id() & ~kCallBit, 1) | kCallBit);
+  CheckIdsFree(ledger, call.id(), 1);
+}
+
+}  // namespace lull

@@ -1,0 +1,32 @@
+// What goes into the core beside an event, and what comes out.
+#pragma once
+
+#include <chrono>
+#include <string>
+#include <vector>
+
+#include "lull/v1/member.pb.h"
+#include "wire/ids.h"
+
+namespace lull {
+
+using Instant = std::chrono::steady_clock::time_point;
+
+inline double SecondsBetween(Instant from, Instant to) {
+  return std::chrono::duration<double>(to - from).count();
+}
+
+struct Delivery {
+  MemberId to = 0;
+  // The reply confirms something, so it may leave only when every record so far is stored.
+  bool after_store = false;
+  v1::Reply reply;
+};
+
+// The core only appends to these.
+struct Effects {
+  std::string store;  // the bytes of a v1::Records
+  std::vector<Delivery> send;
+};
+
+}  // namespace lull

@@ -1,0 +1,133 @@
+#include "core/ledger.h"
+
+namespace lull {
+
+void Ledger::Apply(Instant now, v1::Record& record) {
+  Member* member = FindMember(record.member());
+  switch (record.kind_case()) {
+    case v1::Record::kUpdate:
+      return ApplyUpdate(now, *member, record);
+    case v1::Record::kArrival:
+      return Arrive(now, record.member(), record.arrival());
+    case v1::Record::kDeparture:
+      return Depart(now, *member, record.departure());
+    case v1::Record::kEnding: {
+      Queue& queue = QueueNamed(record.ending().queue());
+      queue.finished = true;
+      return Announce(queue);
+    }
+    case v1::Record::kReceipt:
+      return Acknowledge(AccountOf(SeatOf(member->seat_id), QueueNamed(record.receipt().queue())),
+                         record.receipt().received());
+    case v1::Record::KIND_NOT_SET:
+      return;
+  }
+}
+
+void Ledger::ApplyUpdate(Instant now, Member& member, v1::Record& record) {
+  v1::Update& update = *record.mutable_update();
+  switch (update.kind_case()) {
+    case v1::Update::kSubmit: {
+      v1::Submit& submit = *update.mutable_submit();
+      Queue& queue = QueueNamed(submit.queue());
+      Account& account = AccountOf(SeatOf(member.seat_id), queue);
+      const Origin origin{.account = &account, .root = &account, .index = account.submitted};
+      account.submitted += submit.tasks().sizes_size();
+      Add(queue, submit.first_id(), origin, submit.priority(), *submit.mutable_tasks());
+      if (queue.stopped) Cancel(now, queue);
+      return;
+    }
+    case v1::Update::kFinish:
+      return Finish(now, member, *update.mutable_finish(),
+                    record.has_caller() ? std::optional(record.caller()) : std::nullopt);
+    case v1::Update::kClose:
+      AccountOf(SeatOf(member.seat_id), QueueNamed(update.close())).closed = true;
+      ++member.closes;
+      return;
+    case v1::Update::kStop: {
+      Queue& queue = QueueNamed(update.stop());
+      queue.stopped = true;
+      Cancel(now, queue);
+      return Announce(queue);
+    }
+    case v1::Update::kChange:
+      return Change(update.change());
+    case v1::Update::kConfigure: {
+      const v1::Configure& settings = update.configure();
+      Queue& queue = QueueNamed(settings.queue());
+      if (settings.has_attempts()) queue.attempts = settings.attempts();
+      if (settings.has_keep_open()) queue.keep_open = settings.keep_open();
+      return;
+    }
+    case v1::Update::KIND_NOT_SET:
+      return;
+  }
+}
+
+void Ledger::Change(const v1::Change& change) {
+  const double operand = change.operand();
+  const auto [entry, fresh] = values_.try_emplace(change.name(), operand);
+  double& value = entry->second;
+  if (fresh) {
+    bytes_ += sizeof *entry + change.name().size();
+  } else if (change.kind() == v1::Change::ADD) {
+    value += operand;
+  } else if (change.kind() == v1::Change::MIN) {
+    value = std::min(value, operand);
+  } else if (change.kind() == v1::Change::MAX) {
+    value = std::max(value, operand);
+  } else {
+    value = operand;
+  }
+}
+
+void Ledger::Acknowledge(Account& account, uint64_t received) {
+  bytes_ -= account.mailbox.bytes();
+  account.mailbox.Acknowledge(received);
+  bytes_ += account.mailbox.bytes();
+}
+
+Queue& Ledger::QueueNamed(const std::string& name) {
+  Queue*& queue = queues_by_name_[name];
+  if (queue == nullptr) {
+    queue = &queues_.emplace_back();
+    queue->name = name;
+    bytes_ += sizeof(Queue) + 2 * name.size();
+  }
+  return *queue;
+}
+
+Queue* Ledger::FindQueue(const std::string& name) const {
+  const auto found = queues_by_name_.find(name);
+  return found == queues_by_name_.end() ? nullptr : found->second;
+}
+
+Account& Ledger::AccountOf(Seat& seat, Queue& queue) {
+  const auto [entry, fresh] = queue.accounts.try_emplace(seat.id);
+  Account& account = entry->second;
+  if (fresh) {
+    account.seat = &seat;
+    account.queue = &queue;
+    ++seat.accounts;
+    bytes_ += sizeof account;
+  }
+  return account;
+}
+
+Seat& Ledger::SeatOf(SeatId id) { return seats_.try_emplace(id, Seat{.id = id}).first->second; }
+
+const Seat* Ledger::FindSeat(SeatId id) const {
+  const auto found = seats_.find(id);
+  return found == seats_.end() ? nullptr : &found->second;
+}
+
+std::optional<double> Ledger::Value(const std::string& name) const {
+  const auto found = values_.find(name);
+  return found == values_.end() ? std::nullopt : std::optional(found->second);
+}
+
+void Ledger::Announce(Queue& queue) {
+  if (!queue.takers.empty()) news_.queues.push_back(&queue);
+}
+
+}  // namespace lull

@@ -1,0 +1,125 @@
+// The facts of one job: its members, queues, tasks, results and values.
+//
+// What must outlive the daemon changes only through Apply, so that the stored records rebuild it.
+// Who holds a task, and calls, are not stored. The ledger decides nothing: Job checks requests
+// before they become records, and wakes whom a change concerns.
+#pragma once
+
+#include <absl/container/btree_map.h>
+#include <absl/container/flat_hash_map.h>
+#include <absl/container/node_hash_map.h>
+
+#include <deque>
+#include <map>
+#include <memory>
+#include <optional>
+
+#include "core/member.h"
+#include "lull/v1/journal.pb.h"
+
+namespace lull {
+
+class Ledger {
+ public:
+  // What has changed that somebody may be waiting for. The reader empties it.
+  struct News {
+    std::vector<Queue*> queues;       // have tasks or have ended, and have takers
+    std::vector<Member*> collectors;  // one of their tasks has ended
+    std::vector<std::pair<Member*, v1::Results>> answered_calls;
+  };
+
+  // `record` must have passed its checks. Its payloads may be moved out.
+  void Apply(Instant now, v1::Record& record);
+
+  // Adds a call, moving its bytes out.
+  void AddCall(Queue& queue, const Member& caller, TaskId id, std::string& data);
+  // Ends a task without its worker's answer. From outside, only for calls.
+  void Withdraw(Instant now, TaskRef task, v1::Outcome outcome, std::string_view why);
+  // Gives `member` the next tasks of a queue in which some wait.
+  void HandOut(Queue& queue, Member& member, uint32_t most, v1::Tasks& tasks);
+
+  Queue& QueueNamed(const std::string& name);  // made on first use
+  Queue* FindQueue(const std::string& name) const;
+  Member* FindMember(MemberId id);
+  const Seat* FindSeat(SeatId id) const;
+  TaskRef FindTask(TaskId id) const;  // an unfinished one
+  bool AnyIdTaken(TaskId first, uint64_t count) const;
+  std::vector<TaskId> HeldBy(const Member& member) const;
+  std::optional<double> Value(const std::string& name) const;
+
+  const std::deque<Queue>& queues() const { return queues_; }
+  // Those that are present, and the ranks that are gone.
+  const std::map<MemberId, Member>& members() const { return members_; }
+  const std::vector<Member*>& present() const { return present_; }
+  MemberId last_member() const { return last_member_; }
+  uint32_t ranks_arrived() const { return ranks_arrived_; }
+  uint32_t ranks_present() const { return ranks_present_; }
+  const std::string& first_death() const { return first_death_; }
+  uint64_t bytes() const { return bytes_; }
+  News& news() { return news_; }
+
+ private:
+  // ledger_members.cc
+  void Arrive(Instant now, MemberId id, const v1::Arrival& arrival);
+  void Depart(Instant now, Member& member, const v1::Departure& departure);
+  void GiveBack(Instant now, TaskRef task, const Member& from);
+  void StopServing(Instant now, Member& member);
+  void CloseAccounts(const Member& member);
+
+  // ledger_tasks.cc
+  void Add(Queue& queue, TaskId first_id, const Origin& origin, double priority,
+           v1::Payloads& payloads);
+  Batch& BatchFor(Queue& queue, TaskId first_id, const Origin& origin, double priority,
+                  size_t bytes);
+  void Finish(Instant now, Member& member, v1::Finish& finish, std::optional<SeatId> caller);
+  void Adopt(Instant now, v1::Finish& finish, Seat& seat, Origin origin);
+  void Cancel(Instant now, Queue& queue);
+  void End(Instant now, TaskRef task, v1::Outcome outcome, std::string_view data);
+  void Leave(TaskRef task);
+  void MarkWaiting(Batch& batch, uint32_t at, uint32_t count);
+  void Deliver(const Batch& batch, const Result& result);
+  template <class Wanted>
+  std::vector<TaskId> TasksWhere(Wanted wanted) const;
+
+  // ledger.cc
+  void ApplyUpdate(Instant now, Member& member, v1::Record& record);
+  void Change(const v1::Change& change);
+  void Acknowledge(Account& account, uint64_t received);
+  Account& AccountOf(Seat& seat, Queue& queue);
+  Seat& SeatOf(SeatId id);
+  void Announce(Queue& queue);
+
+  std::deque<Queue> queues_;
+  absl::flat_hash_map<std::string, Queue*> queues_by_name_;
+  absl::btree_map<TaskId, std::unique_ptr<Batch>> batches_;  // by first id
+  mutable Batch* recent_batch_ = nullptr;                    // saves most look-ups
+  Batch* newest_batch_ = nullptr;                            // the only one that may grow
+  uint64_t arrivals_ = 0;
+  absl::flat_hash_map<std::string, double> values_;
+
+  std::map<MemberId, Member> members_;
+  std::vector<Member*> present_;
+  absl::node_hash_map<SeatId, Seat> seats_;
+  MemberId last_member_ = 0;
+  uint32_t ranks_arrived_ = 0;
+  uint32_t ranks_present_ = 0;
+  uint32_t owners_present_ = 0;  // ranks and their clones
+  std::string first_death_;      // the name of the first of them to die
+
+  uint64_t bytes_ = 0;
+  News news_;
+};
+
+template <class Wanted>
+std::vector<TaskId> Ledger::TasksWhere(Wanted wanted) const {
+  std::vector<TaskId> ids;
+  for (const auto& [first_id, batch] : batches_) {
+    for (uint32_t at = 0; at < batch->size(); ++at) {
+      const TaskRef task{batch.get(), at};
+      if (task->phase != Task::kEnded && wanted(task)) ids.push_back(task.id());
+    }
+  }
+  return ids;
+}
+
+}  // namespace lull

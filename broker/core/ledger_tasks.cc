@@ -1,0 +1,254 @@
+// The life of a task: waiting, running, ended.
+#include "core/ledger.h"
+#include "wire/payloads.h"
+#include "wire/text.h"
+
+namespace lull {
+namespace {
+
+// A batch is freed with its last task, so these bound what one stuck task can pin.
+constexpr uint32_t kBatchTasks = 1024;
+constexpr size_t kBatchBytes = 64 << 10;
+
+constexpr size_t kHandOutBytes = 1 << 20;
+constexpr size_t kFailuresKept = 5;
+constexpr size_t kReasonBytes = 200;
+
+Queue::Place PlaceOf(Batch& batch) { return {batch.priority, batch.arrival, &batch}; }
+
+void NoteFailure(Queue& queue, const Result& result) {
+  auto& failures = queue.latest_failures;
+  if (failures.size() == kFailuresKept) failures.erase(failures.begin());
+  failures.emplace_back().set_index(result.index);
+  failures.back().set_reason(Printable(result.data.substr(0, kReasonBytes)));
+}
+
+// Applies `count` to every tally of unfinished tasks that `origin` is part of.
+template <class Count>
+void Tally(const Origin& origin, Count count) {
+  if (origin.account == nullptr) return;
+  count(origin.account->unfinished);
+  count(origin.account->seat->unfinished);
+  if (origin.root != origin.account) count(origin.root->unfinished);
+}
+
+}  // namespace
+
+void Ledger::Add(Queue& queue, TaskId first_id, const Origin& origin, double priority,
+                 v1::Payloads& payloads) {
+  const uint32_t count = payloads.sizes_size();
+  Tally(origin, [&](uint64_t& unfinished) { unfinished += count; });
+  bytes_ += payloads.data().size() + count * sizeof(Task);
+
+  const uint32_t* sizes = payloads.sizes().data();
+  size_t offset = 0;
+  for (uint32_t begin = 0, end = 0; begin < count; begin = end) {
+    Origin rest = origin;
+    if (origin.parent == 0) rest.index += begin;
+    Batch& batch = BatchFor(queue, first_id + begin, rest, priority, sizes[begin]);
+    const uint32_t at = batch.size();
+    const size_t start = batch.data.size();
+    size_t bytes = 0;
+    do {
+      bytes += sizes[end++];
+      batch.tasks.push_back({.data_end = static_cast<uint32_t>(start + bytes)});
+    } while (end < count && batch.size() < kBatchTasks &&
+             start + bytes + sizes[end] <= kBatchBytes);
+    if (at == 0 && end - begin == count) {
+      batch.data = std::move(*payloads.mutable_data());
+    } else {
+      batch.data.append(payloads.data(), offset, bytes);
+    }
+    offset += bytes;
+    batch.unfinished += end - begin;
+    MarkWaiting(batch, at, end - begin);
+  }
+}
+
+Batch& Ledger::BatchFor(Queue& queue, TaskId first_id, const Origin& origin, double priority,
+                        size_t bytes) {
+  if (Batch* newest = newest_batch_;
+      newest != nullptr && newest->first_id + newest->size() == first_id &&
+      origin.account != nullptr && newest->origin.account == origin.account &&
+      newest->origin.parent == origin.parent && newest->priority == priority &&
+      newest->size() < kBatchTasks && newest->data.size() + bytes <= kBatchBytes) {
+    return *newest;
+  }
+  Batch& batch = *(batches_[first_id] = std::make_unique<Batch>());
+  batch.first_id = first_id;
+  batch.queue = &queue;
+  batch.origin = origin;
+  batch.priority = priority;
+  batch.arrival = arrivals_++;
+  bytes_ += sizeof batch;
+  newest_batch_ = &batch;
+  return batch;
+}
+
+void Ledger::AddCall(Queue& queue, const Member& caller, TaskId id, std::string& data) {
+  v1::Payloads payloads;
+  payloads.add_sizes(static_cast<uint32_t>(data.size()));
+  payloads.set_data(std::move(data));
+  Add(queue, id, {.caller = caller.id}, 0, payloads);
+}
+
+void Ledger::MarkWaiting(Batch& batch, uint32_t at, uint32_t count) {
+  if (batch.waiting == 0) batch.queue->line.insert(PlaceOf(batch));
+  batch.waiting += count;
+  batch.queue->waiting += count;
+  batch.cursor = std::min(batch.cursor, at);
+  Announce(*batch.queue);
+}
+
+// Takes a task out of its line or out of its holder's hands.
+void Ledger::Leave(TaskRef task) {
+  Batch& batch = *task.batch;
+  if (task->phase == Task::kWaiting) {
+    --batch.queue->waiting;
+    if (--batch.waiting == 0) batch.queue->line.erase(PlaceOf(batch));
+  } else {
+    --batch.queue->running;
+    --members_.at(std::exchange(task->holder, 0)).held;
+  }
+}
+
+void Ledger::HandOut(Queue& queue, Member& member, uint32_t most, v1::Tasks& tasks) {
+  v1::Payloads& payloads = *tasks.mutable_payloads();
+  for (uint32_t count = 0; count < most && queue.waiting > 0; ++count) {
+    Batch& batch = *queue.line.begin()->batch;
+    while (batch.tasks[batch.cursor].phase != Task::kWaiting) ++batch.cursor;
+    const TaskRef task{&batch, batch.cursor};
+    const std::string_view data = batch.DataOf(task.at);
+    // A task that was with a worker when it died runs alone, so that the next death blames no
+    // other.
+    const bool suspect = task->deaths > 0;
+    if (count > 0 && (suspect || payloads.data().size() + data.size() > kHandOutBytes)) break;
+
+    Leave(task);
+    task->phase = Task::kRunning;
+    task->holder = member.id;
+    if (task->attempts < UINT16_MAX) ++task->attempts;
+    ++queue.running;
+    ++member.held;
+    tasks.add_ids(task.id());
+    tasks.add_attempts(task->attempts);
+    Append(payloads, data);
+    if (suspect) break;
+  }
+}
+
+void Ledger::Finish(Instant now, Member& member, v1::Finish& finish, std::optional<SeatId> caller) {
+  const v1::Outcome outcome = finish.failed() ? v1::OUTCOME_FAILED : v1::OUTCOME_DONE;
+  PayloadReader results(finish.results());
+  if (caller) Adopt(now, finish, SeatOf(*caller), {.parent = finish.ids(0)});
+  for (const TaskId id : finish.ids()) {
+    const std::string_view result = results.Next();
+    const TaskRef task = FindTask(id);
+    if (!task) {
+      member.excused.erase(id);
+      continue;
+    }
+    const Origin origin = task.batch->origin;
+    const uint64_t index = task.batch->IndexOf(task.at);
+    End(now, task, outcome, result);
+    ++member.ended;
+    if (origin.account != nullptr && (!finish.children().empty() || !finish.changes().empty())) {
+      Adopt(now, finish, *origin.account->seat,
+            {.root = origin.root, .parent = id, .index = index});
+    }
+  }
+  if (member.held == 0) member.since = now;
+}
+
+void Ledger::Adopt(Instant now, v1::Finish& finish, Seat& seat, Origin origin) {
+  for (v1::Submit& children : *finish.mutable_children()) {
+    Queue& queue = QueueNamed(children.queue());
+    origin.account = &AccountOf(seat, queue);
+    if (origin.root == nullptr) origin.root = origin.account;
+    Add(queue, children.first_id(), origin, children.priority(), *children.mutable_tasks());
+    if (queue.stopped) Cancel(now, queue);
+  }
+  for (const v1::Change& change : finish.changes()) Change(change);
+}
+
+void Ledger::Withdraw(Instant now, TaskRef task, v1::Outcome outcome, std::string_view why) {
+  if (task->phase == Task::kRunning) members_.at(task->holder).excused.insert(task.id());
+  End(now, task, outcome, why);
+}
+
+void Ledger::End(Instant now, TaskRef task, v1::Outcome outcome, std::string_view data) {
+  Batch& batch = *task.batch;
+  const Result result{task.id(), batch.IndexOf(task.at), batch.origin.parent, outcome, data};
+  Leave(task);
+  task->phase = Task::kEnded;
+  ++batch.queue->outcomes[outcome];
+  batch.queue->rate.Count(now);
+  if (outcome == v1::OUTCOME_FAILED) NoteFailure(*batch.queue, result);
+  Tally(batch.origin, [](uint64_t& unfinished) { --unfinished; });
+  Deliver(batch, result);
+
+  if (--batch.unfinished > 0) return;
+  bytes_ -= sizeof batch + batch.data.size() + batch.size() * sizeof(Task);
+  if (recent_batch_ == &batch) recent_batch_ = nullptr;
+  if (newest_batch_ == &batch) newest_batch_ = nullptr;
+  batches_.erase(TaskId{batch.first_id});
+}
+
+void Ledger::Deliver(const Batch& batch, const Result& result) {
+  Account* account = batch.origin.account;
+  if (account == nullptr) {
+    Member& caller = members_.at(batch.origin.caller);
+    if (caller.wait.kind != Wait::kCall) return;
+    return Append(news_.answered_calls.emplace_back(&caller, v1::Results()).second, result);
+  }
+  Member* submitter = account->seat->member;
+  if (submitter == nullptr) return;
+  bytes_ -= account->mailbox.bytes();
+  account->mailbox.Add(result);
+  bytes_ += account->mailbox.bytes();
+  if (submitter->wait.kind == Wait::kCollect &&
+      (news_.collectors.empty() || news_.collectors.back() != submitter)) {
+    news_.collectors.push_back(submitter);
+  }
+}
+
+void Ledger::Cancel(Instant now, Queue& queue) {
+  // Only the stop itself finds tasks running. Latecomers are all in the line, which is far cheaper
+  // to walk. Both ways must give the order of ids, because a replay finds nothing running.
+  std::vector<TaskId> ids;
+  if (queue.running > 0) {
+    ids = TasksWhere([&](TaskRef task) { return task.batch->queue == &queue; });
+  } else {
+    for (const Queue::Place& place : queue.line) {
+      for (uint32_t at = 0; at < place.batch->size(); ++at) {
+        if (place.batch->tasks[at].phase == Task::kWaiting)
+          ids.push_back(place.batch->first_id + at);
+      }
+    }
+    std::ranges::sort(ids);
+  }
+  for (const TaskId id : ids) Withdraw(now, FindTask(id), v1::OUTCOME_CANCELLED, "");
+}
+
+TaskRef Ledger::FindTask(TaskId id) const {
+  if (recent_batch_ == nullptr || id - recent_batch_->first_id >= recent_batch_->size()) {
+    auto after = batches_.upper_bound(id);
+    if (after == batches_.begin()) return {};
+    recent_batch_ = (--after)->second.get();
+    if (id - recent_batch_->first_id >= recent_batch_->size()) return {};
+  }
+  const TaskRef task{recent_batch_, static_cast<uint32_t>(id - recent_batch_->first_id)};
+  return task->phase == Task::kEnded ? TaskRef{} : task;
+}
+
+bool Ledger::AnyIdTaken(TaskId first, uint64_t count) const {
+  auto after = batches_.lower_bound(first + count);
+  return after != batches_.begin() && ((--after)->first + after->second->size() > first);
+}
+
+std::vector<TaskId> Ledger::HeldBy(const Member& member) const {
+  if (member.held == 0) return {};
+  return TasksWhere([&](TaskRef task) { return task->holder == member.id; });
+}
+
+}  // namespace lull

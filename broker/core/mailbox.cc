@@ -1,0 +1,47 @@
+#include "core/mailbox.h"
+
+#include "wire/payloads.h"
+
+namespace lull {
+namespace {
+
+constexpr int kPackResults = 4096;
+constexpr size_t kPackBytes = 256 << 10;
+constexpr size_t kColumnBytes = 32;  // what a result costs beside its data
+
+}  // namespace
+
+void Append(v1::Results& results, const Result& result) {
+  results.add_ids(result.id);
+  results.add_indexes(result.index);
+  results.add_parents(result.parent);
+  results.add_outcomes(result.outcome);
+  Append(*results.mutable_payloads(), result.data);
+}
+
+void Mailbox::Add(const Result& result) {
+  if (packs_.empty() || packs_.back().position() < sent_ ||
+      packs_.back().ids_size() == kPackResults ||
+      packs_.back().payloads().data().size() + result.data.size() > kPackBytes) {
+    packs_.emplace_back().set_position(added_);
+  }
+  Append(packs_.back(), result);
+  ++added_;
+  bytes_ += result.data.size() + kColumnBytes;
+}
+
+const v1::Results* Mailbox::Send() {
+  if (packs_.empty()) return nullptr;
+  const v1::Results& pack = packs_.front();
+  sent_ = pack.position() + pack.ids_size();
+  return &pack;
+}
+
+void Mailbox::Acknowledge(uint64_t received) {
+  while (!packs_.empty() && packs_.front().position() + packs_.front().ids_size() <= received) {
+    bytes_ -= packs_.front().payloads().data().size() + packs_.front().ids_size() * kColumnBytes;
+    packs_.pop_front();
+  }
+}
+
+}  // namespace lull

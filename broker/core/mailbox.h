@@ -1,0 +1,45 @@
+// The results that wait for one submitter in one queue, already packed as the replies that will
+// carry them. A result stays until its receipt comes, so a lost reply loses nothing.
+#pragma once
+
+#include <list>
+#include <string_view>
+
+#include "lull/v1/member.pb.h"
+#include "wire/ids.h"
+
+namespace lull {
+
+struct Result {
+  TaskId id = 0;
+  uint64_t index = 0;
+  TaskId parent = 0;
+  v1::Outcome outcome = v1::OUTCOME_DONE;
+  std::string_view data;
+};
+
+void Append(v1::Results& results, const Result& result);
+
+class Mailbox {
+ public:
+  void Add(const Result& result);
+
+  // The oldest results that have no receipt, or null. Later results will not join them.
+  const v1::Results* Send();
+
+  // Forgets the packs that lie wholly within the first `received` results.
+  void Acknowledge(uint64_t received);
+
+  uint64_t added() const { return added_; }
+  uint64_t sent() const { return sent_; }
+  uint64_t acknowledged() const { return packs_.empty() ? added_ : packs_.front().position(); }
+  uint64_t bytes() const { return bytes_; }
+
+ private:
+  std::list<v1::Results> packs_;
+  uint64_t added_ = 0;
+  uint64_t sent_ = 0;
+  uint64_t bytes_ = 0;
+};
+
+}  // namespace lull

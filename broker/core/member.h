@@ -1,0 +1,58 @@
+// A member of a job, and what it waits for.
+#pragma once
+
+#include <absl/container/flat_hash_set.h>
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/effects.h"
+#include "core/queue.h"
+
+namespace lull {
+
+struct Wait {
+  enum Kind { kNone, kTake, kCollect, kCall };
+
+  bool Untimed() const { return kind != kNone && !deadline; }
+  bool UntimedTake() const { return kind == kTake && !deadline; }
+  bool Lists(const Queue& queue) const { return std::ranges::count(queues, &queue) != 0; }
+
+  Kind kind = kNone;
+  std::vector<Queue*> queues;  // of the last wait, once it is over
+  uint32_t most = 0;           // for a take
+  TaskId call = 0;
+  std::optional<Instant> deadline;
+};
+
+struct Member {
+  enum Presence { kPresent, kLeft, kDied };
+
+  bool guest() const { return IsGuest(seat_id); }
+  std::string Name() const {
+    if (guest()) return fmt::format("guest {}", id);
+    if (CloneOf(seat_id) == 0) return fmt::format("rank {}", RankOf(seat_id));
+    return fmt::format("clone {} of rank {}", CloneOf(seat_id), RankOf(seat_id));
+  }
+
+  MemberId id = 0;
+  SeatId seat_id = 0;
+  std::string host;
+  uint32_t pid = 0;
+  Presence presence = kPresent;
+
+  Wait wait;
+  Instant since;  // when it last began or ceased to wait or to work
+  uint64_t held = 0;
+  uint64_t ended = 0;
+  uint32_t closes = 0;
+  TaskId next_id = 0;  // for children and calls that come without one
+  // Tasks that were cancelled or withdrawn in its hands. Their answers are dropped without blame.
+  absl::flat_hash_set<TaskId> excused;
+  absl::flat_hash_set<Queue*> serves;
+};
+
+}  // namespace lull

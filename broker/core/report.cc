@@ -1,0 +1,82 @@
+#include "core/report.h"
+
+namespace lull {
+namespace {
+
+constexpr int kEndedQueuesShown = 10;
+
+v1::QueueStatus Report(const Queue& queue, Instant now) {
+  v1::QueueStatus status;
+  status.set_name(queue.name);
+  status.set_state(queue.stopped     ? v1::QueueStatus::STOPPED
+                   : queue.finished  ? v1::QueueStatus::FINISHED
+                   : queue.keep_open ? v1::QueueStatus::KEPT_OPEN
+                                     : v1::QueueStatus::OPEN);
+  status.set_waiting(queue.waiting);
+  status.set_running(queue.running);
+  status.set_done(queue.outcomes[v1::OUTCOME_DONE]);
+  status.set_failed(queue.outcomes[v1::OUTCOME_FAILED]);
+  status.set_cancelled(queue.outcomes[v1::OUTCOME_CANCELLED]);
+  status.set_retried(queue.retried);
+  status.set_per_second(queue.rate.PerSecond(now));
+  for (const auto& failure : queue.latest_failures) *status.add_latest_failures() = failure;
+  return status;
+}
+
+v1::MemberStatus::Activity ActivityOf(const Member& member) {
+  if (member.presence == Member::kLeft) return v1::MemberStatus::LEFT;
+  if (member.presence == Member::kDied) return v1::MemberStatus::DIED;
+  if (member.wait.kind == Wait::kTake) return v1::MemberStatus::TAKING;
+  if (member.wait.kind == Wait::kCollect) return v1::MemberStatus::COLLECTING;
+  if (member.wait.kind == Wait::kCall) return v1::MemberStatus::CALLING;
+  return member.held > 0 ? v1::MemberStatus::WORKING : v1::MemberStatus::ELSEWHERE;
+}
+
+v1::MemberStatus Report(const Member& member, Instant now) {
+  v1::MemberStatus status;
+  status.set_name(member.Name());
+  if (!member.guest()) status.set_rank(static_cast<int32_t>(RankOf(member.seat_id)));
+  status.set_host(member.host);
+  status.set_pid(member.pid);
+  status.set_activity(ActivityOf(member));
+  if (member.wait.kind != Wait::kNone || member.held > 0) {
+    for (const Queue* queue : member.wait.queues) status.add_queues(queue->name);
+  }
+  status.set_for_seconds(SecondsBetween(member.since, now));
+  status.set_held(member.held);
+  status.set_ended(member.ended);
+  return status;
+}
+
+bool EndedWell(const Queue& queue) {
+  return queue.Ended() && queue.outcomes[v1::OUTCOME_FAILED] == 0;
+}
+
+}  // namespace
+
+v1::JobStatus Report(const Job& job, Instant now) {
+  const Ledger& ledger = job.ledger();
+  v1::JobStatus status;
+  status.set_id(fmt::format("{:016x}", job.settings().id));
+  status.set_name(job.settings().name);
+  status.set_memory_bytes(ledger.bytes());
+
+  auto surplus = std::ranges::count_if(ledger.queues(), EndedWell) - kEndedQueuesShown;
+  for (const Queue& queue : ledger.queues()) {
+    if (EndedWell(queue) && surplus-- > 0) {
+      status.set_queues_omitted(status.queues_omitted() + 1);
+    } else {
+      *status.add_queues() = Report(queue, now);
+    }
+  }
+
+  std::vector<const Member*> members;
+  for (const auto& [id, member] : ledger.members()) members.push_back(&member);
+  std::ranges::stable_sort(members, {}, [](const Member* member) {
+    return std::pair(member->guest(), RankOf(member->seat_id));
+  });
+  for (const Member* member : members) *status.add_members() = Report(*member, now);
+  return status;
+}
+
+}  // namespace lull

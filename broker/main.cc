@@ -1,0 +1,121 @@
+// lulld: puts the parts together, and stops on a signal or when it is no longer needed.
+#include <sys/resource.h>
+#include <sys/signalfd.h>
+#include <sys/stat.h>
+#include <systemd/sd-daemon.h>
+
+#include <csignal>
+#include <filesystem>
+#include <thread>
+
+#include "background.h"
+#include "broker.h"
+#include "listener.h"
+#include "log.h"
+#include "rpc/server.h"
+#include "wire/text.h"
+
+namespace lull {
+namespace {
+
+// Must come before any thread starts, so that all of them inherit the mask.
+Fd StopSignals() {
+  std::signal(SIGPIPE, SIG_IGN);
+  sigset_t signals;
+  sigemptyset(&signals);
+  for (const int signal : {SIGTERM, SIGINT}) {
+    std::signal(signal, SIG_DFL);
+    sigaddset(&signals, signal);
+  }
+  pthread_sigmask(SIG_SETMASK, &signals, nullptr);
+  return Fd(Checked(signalfd(-1, &signals, SFD_CLOEXEC), "catch signals"));
+}
+
+void AllowManyConnections() {
+  rlimit files{};
+  getrlimit(RLIMIT_NOFILE, &files);
+  files.rlim_cur = files.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &files);
+}
+
+// Stops the daemon once it has had no member and no new connection for a while.
+class IdleExit {
+ public:
+  IdleExit(Reactor& reactor, const Broker& broker, double seconds)
+      : linger_(std::chrono::ceil<Instant::duration>(std::chrono::duration<double>(seconds))),
+        alarm_(reactor, [this, &reactor, &broker] {
+          if (!broker.idle()) return;
+          if (Instant::clock::now() < due_) return alarm_.RingBy(due_);
+          Log("nobody is attached; exiting");
+          reactor.Quit();
+        }) {
+    Postpone();
+  }
+
+  void Postpone() {
+    due_ = Instant::clock::now() + linger_;
+    alarm_.RingBy(due_);
+  }
+
+ private:
+  Instant::duration linger_;
+  Instant due_;
+  Alarm alarm_;
+};
+
+void Serve(Options options) {
+  umask(0077);
+  if (options.is_private) {
+    options.socket = std::filesystem::absolute(options.socket);
+    options.state_dir = std::filesystem::absolute(options.state_dir);
+    LeaveParent();
+  }
+  AllowManyConnections();
+  Reactor reactor;
+  Listener listener(options);
+  const Watch signals(reactor, StopSignals(), [&] { reactor.Quit(); });
+  Broker broker(reactor, options);
+  rpc::Server server(broker, options);
+
+  std::optional<IdleExit> idle_exit;
+  if (options.is_private || listener.activated()) {
+    idle_exit.emplace(reactor, broker, options.linger_seconds);
+    broker.OnIdle([&] { idle_exit->Postpone(); });
+  }
+  listener.Serve(reactor, [&](Fd connection) {
+    if (idle_exit) idle_exit->Postpone();
+    server.Adopt(std::move(connection));
+  });
+  if (options.is_private) LeaveStandardError(options.socket + ".log");
+  Log("version {} is listening on {}", LULL_VERSION,
+      listener.activated() ? "systemd's socket" : Printable(options.socket));
+  sd_notify(0, "READY=1");
+
+  const std::jthread events([&] {
+    pthread_setname_np(pthread_self(), "lull-reactor");
+    reactor.Run();
+    sd_notify(0, "STOPPING=1");
+    {
+      const std::lock_guard lock(reactor.mutex());
+      listener.Close();
+    }
+    server.Stop();
+  });
+  server.Run(reactor.mutex());
+}
+
+}  // namespace
+}  // namespace lull
+
+int main(int argc, char** argv) {
+  try {
+    lull::Serve(lull::ParseOptions(argc, argv));
+    return 0;
+  } catch (const lull::Fault& fault) {
+    lull::Log("{}", fault.what());
+    return fault.code();
+  } catch (const std::exception& error) {
+    lull::Log("{}", lull::Printable(error.what()));
+    return lull::v1::CODE_SYSTEM;
+  }
+}

@@ -1,0 +1,21 @@
+// lulld's command line.
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+namespace lull {
+
+struct Options {
+  std::string socket;  // empty if systemd passes one in
+  std::string state_dir;
+  bool shared = false;
+  bool is_private = false;
+  double linger_seconds = 10;
+  uint64_t max_task_size = 64 << 20;
+};
+
+// Exits after --help, --version or a mistake.
+Options ParseOptions(int argc, char** argv);
+
+}  // namespace lull

@@ -1,0 +1,72 @@
+// Everything that the daemon waits for besides gRPC: connections, deaths, deadlines and signals.
+//
+// The daemon has one lock. The reactor's thread and the completion queue's each hold it while they
+// handle an event, and everything here but Run needs it held.
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <optional>
+
+#include "core/effects.h"
+#include "wire/fd.h"
+
+namespace lull {
+
+class Reactor {
+ public:
+  Reactor();
+
+  // Handles events until Quit.
+  void Run();
+  void Quit() { quitting_ = true; }
+
+  std::mutex& mutex() { return mutex_; }
+
+ private:
+  friend class Watch;
+
+  Fd epoll_;
+  std::mutex mutex_;
+  // By a number that is never reused, since an event may be fetched just before its watch ends.
+  absl::flat_hash_map<uint64_t, std::shared_ptr<std::function<void()>>> handlers_;
+  uint64_t last_watch_ = 0;
+  bool quitting_ = false;
+};
+
+// Owns a descriptor, and calls a handler while it is readable. The handler may destroy the watch.
+class Watch {
+ public:
+  Watch(Reactor& reactor, Fd fd, std::function<void()> handler);
+  Watch(const Watch&) = delete;
+  Watch& operator=(const Watch&) = delete;
+  ~Watch() { Release(); }
+
+  int fd() const { return *fd_; }
+  // Ends the watch and gives the descriptor back.
+  Fd Release();
+
+ private:
+  Reactor& reactor_;
+  Fd fd_;
+  uint64_t number_;
+};
+
+// Calls a handler once, some time after it was asked to. While it is not set, nothing runs.
+class Alarm {
+ public:
+  Alarm(Reactor& reactor, std::function<void()> handler);
+
+  // Makes it ring at `when` or earlier; the handler must check the time. Deadlines mostly move
+  // later, and this way that costs no system call.
+  void RingBy(Instant when);
+
+ private:
+  std::optional<Instant> due_;
+  Watch watch_;
+};
+
+}  // namespace lull

@@ -1,0 +1,105 @@
+// The member stream.
+#include <deque>
+
+#include "rpc/context.h"
+
+namespace lull::rpc {
+namespace {
+
+class Stream final : public Link {
+ public:
+  struct Call {
+    grpc::ServerContext context;
+    grpc::ServerAsyncReaderWriter<v1::Reply, v1::Request> stream{&context};
+    Completion started;
+  };
+
+  Stream(Context& context, std::unique_ptr<Call> call)
+      : Link(context.peers.Identify(call->context.peer())),
+        broker_(context.broker),
+        call_(std::move(call)) {
+    Read();
+  }
+
+  void Send(v1::Reply reply) override {
+    if (closed_) return;
+    closed_ = reply.last();
+    outbox_.push_back(std::move(reply));
+    if (outbox_.size() == 1) Write();
+  }
+
+ private:
+  // A member that asks without reading the answers is not read either, so it cannot fill memory.
+  static constexpr size_t kMostUnsent = 2;
+
+  void Read() {
+    reading_ = true;
+    call_->stream.Read(&request_, &on_read_);
+  }
+
+  void Write() {
+    if (outbox_.front().last()) {
+      call_->stream.WriteAndFinish(outbox_.front(), {}, grpc::Status::OK, &on_written_);
+    } else {
+      call_->stream.Write(outbox_.front(), &on_written_);
+    }
+  }
+
+  void OnRead(bool ok) {
+    reading_ = false;
+    if (!ok) {
+      Break();
+    } else if (!closed_) {
+      broker_.Receive(*this, request_);
+      request_ = {};
+    }
+    Continue();
+  }
+
+  void OnWritten(bool ok) {
+    outbox_.pop_front();
+    if (!ok) {
+      outbox_.clear();
+      Break();
+    }
+    if (!outbox_.empty()) Write();
+    Continue();
+  }
+
+  void Break() {
+    if (std::exchange(closed_, true)) return;
+    call_->context.TryCancel();
+    broker_.Lose(*this);
+  }
+
+  void Continue() {
+    if (reading_) return;
+    if (!closed_ && outbox_.size() < kMostUnsent) return Read();
+    if (closed_ && outbox_.empty()) delete this;
+  }
+
+  Broker& broker_;
+  std::unique_ptr<Call> call_;
+  v1::Request request_;
+  std::deque<v1::Reply> outbox_;  // the first is being written
+  bool reading_ = false;
+  bool closed_ = false;
+  Completion on_read_ = [this](bool ok) { OnRead(ok); };
+  Completion on_written_ = [this](bool ok) { OnWritten(ok); };
+};
+
+}  // namespace
+
+void ServeAttach(Context& context) {
+  auto* call = new Stream::Call;
+  call->started = [&context, call](bool ok) {
+    std::unique_ptr<Stream::Call> owned(call);
+    if (!ok) return;
+    ServeAttach(context);
+    new Stream(context, std::move(owned));
+  };
+  context.service.RequestAttach(&call->context, &call->stream, context.queue.get(),
+                                context.queue.get(), &call->started);
+}
+
+}  // namespace lull::rpc

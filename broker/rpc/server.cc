@@ -1,0 +1,50 @@
+#include "rpc/server.h"
+
+#include <grpcpp/server_builder.h>
+#include <grpcpp/server_posix.h>
+
+#include "rpc/context.h"
+#include "wire/channel_settings.h"
+#include "wire/rules.h"
+
+namespace lull::rpc {
+
+Server::Server(Broker& broker, const Options& options)
+    : context_(std::make_unique<Context>(broker)) {
+  grpc::ServerBuilder builder;
+  for (const auto& [name, value] : kChannelSettings) builder.AddChannelArgument(name, value);
+  builder.SetMaxReceiveMessageSize(static_cast<int>(MaxMessageSize(options.max_task_size)));
+  builder.RegisterService(&context_->service);
+  builder.RegisterService(&context_->health);
+  context_->queue = builder.AddCompletionQueue();
+  server_ = builder.BuildAndStart();
+  ServeAttach(*context_);
+  ServeExchange(*context_);
+  ServeStatus(*context_);
+  ServeHealth(*context_);
+}
+
+Server::~Server() = default;
+
+void Server::Adopt(Fd connection) {
+  grpc::AddInsecureChannelFromFd(server_.get(),
+                                 context_->peers.Admit(std::move(connection)).Release());
+}
+
+void Server::Run(std::mutex& lock) {
+  void* tag = nullptr;
+  bool ok = false;
+  while (context_->queue->Next(&tag, &ok)) {
+    const std::lock_guard held(lock);
+    // A copy, since a completion may destroy the call that it is part of.
+    const Completion completion = *static_cast<Completion*>(tag);
+    completion(ok);
+  }
+}
+
+void Server::Stop() {
+  server_->Shutdown(std::chrono::system_clock::now());
+  context_->queue->Shutdown();
+}
+
+}  // namespace lull::rpc

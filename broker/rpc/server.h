@@ -1,0 +1,40 @@
+// The gRPC server: one completion queue, and connections that the daemon accepts itself.
+#pragma once
+
+#include <memory>
+#include <mutex>
+
+#include "options.h"
+#include "wire/fd.h"
+
+namespace grpc {
+class Server;
+}
+
+namespace lull {
+class Broker;
+}
+
+namespace lull::rpc {
+
+struct Context;
+
+class Server {
+ public:
+  Server(Broker& broker, const Options& options);
+  ~Server();
+
+  // Serves a connection. Needs the reactor's lock held.
+  void Adopt(Fd connection);
+
+  // Blocks on the completion queue, and handles each event under `lock`, until Stop.
+  void Run(std::mutex& lock);
+  // Cancels every call. For another thread than Run's, without the lock.
+  void Stop();
+
+ private:
+  std::unique_ptr<Context> context_;
+  std::unique_ptr<grpc::Server> server_;
+};
+
+}  // namespace lull::rpc

@@ -1,0 +1,102 @@
+// The C API: what a member does. Each call checks its pointers and goes to the Client.
+#include <cstring>
+#include <numeric>
+
+#include "boundary.h"
+
+using lull::Client;
+using lull::Given;
+using lull::GivenArray;
+using lull::With;
+
+namespace {
+
+template <class T>
+std::span<T> GivenRoom(T* items, size_t most, std::string_view name) {
+  if (most == 0)
+    throw lull::Fault(lull::v1::CODE_INVALID, "`most` is 0, so nothing could be given");
+  return GivenArray(items, most, name);
+}
+
+lull_options OrDefaults(const lull_options* options) {
+  return options != nullptr ? *options : lull_options{};
+}
+
+}  // namespace
+
+lull_code lull_submit(lull_client* client, const char* queue, const void* data, size_t size,
+                      const lull_options* options, lull_id* id) {
+  const lull_bytes task{data, size};
+  return lull_submit_many(client, queue, &task, 1, options, id);
+}
+
+lull_code lull_submit_many(lull_client* client, const char* queue, const lull_bytes* tasks,
+                           size_t count, const lull_options* options, lull_id* ids) {
+  return With(client, [&](Client& self) {
+    const lull_id first =
+        self.Submit(Given(queue, "queue"), GivenArray(tasks, count, "tasks"), OrDefaults(options));
+    if (ids != nullptr) std::iota(ids, ids + count, first);
+  });
+}
+
+lull_code lull_close(lull_client* client, const char* queue) {
+  return With(client, [&](Client& self) { self.Close(Given(queue, "queue")); });
+}
+
+lull_code lull_sync(lull_client* client) {
+  return With(client, [](Client& self) { self.Sync(); });
+}
+
+lull_code lull_take(lull_client* client, const char* queue, double seconds, lull_task* task) {
+  size_t count = 0;
+  return lull_take_many(client, queue, seconds, task, 1, &count);
+}
+
+lull_code lull_take_many(lull_client* client, const char* queue, double seconds, lull_task* tasks,
+                         size_t most, size_t* count) {
+  return With(client, [&](Client& self) {
+    *Given(count, "count") = 0;
+    Given(queue, "queue");
+    return self.Take({&queue, 1}, seconds, GivenRoom(tasks, most, "task"), *count);
+  });
+}
+
+lull_code lull_finish(lull_client* client, lull_id id, const void* data, size_t size) {
+  const lull_bytes result{data, size};
+  return lull_finish_many(client, &id, &result, 1);
+}
+
+lull_code lull_finish_many(lull_client* client, const lull_id* ids, const lull_bytes* results,
+                           size_t count) {
+  return With(client, [&](Client& self) {
+    self.Finish(GivenArray(ids, count, "ids"), GivenArray(results, count, "results"), false);
+  });
+}
+
+lull_code lull_fail(lull_client* client, lull_id id, const char* why) {
+  return With(client, [&](Client& self) {
+    const lull_bytes reason{why, std::strlen(Given(why, "why"))};
+    self.Finish({&id, 1}, {&reason, 1}, true);
+  });
+}
+
+lull_code lull_collect(lull_client* client, const char* queue, double seconds,
+                       lull_result* result) {
+  size_t count = 0;
+  return lull_collect_many(client, queue, seconds, result, 1, &count);
+}
+
+lull_code lull_collect_many(lull_client* client, const char* queue, double seconds,
+                            lull_result* results, size_t most, size_t* count) {
+  return With(client, [&](Client& self) {
+    *Given(count, "count") = 0;
+    return self.Collect(Given(queue, "queue"), seconds, GivenRoom(results, most, "result"), *count);
+  });
+}
+
+lull_code lull_call(lull_client* client, const char* queue, const void* data, size_t size,
+                    double seconds, lull_result* result) {
+  return With(client, [&](Client& self) {
+    return self.Call(Given(queue, "queue"), {data, size}, seconds, *Given(result, "result"));
+  });
+}

@@ -1,0 +1,134 @@
+#include "cli/print_status.h"
+
+#include <absl/strings/ascii.h>
+#include <fmt/format.h>
+#include <google/protobuf/util/json_util.h>
+#include <pwd.h>
+
+#include <vector>
+
+#include "wire/text.h"
+
+namespace lull::cli {
+namespace {
+
+using Row = std::vector<std::string>;
+
+// `alignment` has a '<' or a '>' for each column.
+std::string Table(std::string_view alignment, const std::vector<Row>& rows) {
+  std::vector<size_t> widths(alignment.size());
+  for (const Row& row : rows) {
+    for (size_t at = 0; at < row.size(); ++at) widths[at] = std::max(widths[at], row[at].size());
+  }
+  std::string text;
+  for (const Row& row : rows) {
+    for (size_t at = 0; at < row.size(); ++at) {
+      text += alignment[at] == '<' ? fmt::format("  {:<{}}", row[at], widths[at])
+                                   : fmt::format("  {:>{}}", row[at], widths[at]);
+    }
+    absl::StripTrailingAsciiWhitespace(&text);
+    text += '\n';
+  }
+  return text;
+}
+
+std::string HumanSeconds(double seconds) {
+  if (seconds < 10) return fmt::format("{:.1f} s", seconds);
+  const auto whole = static_cast<uint64_t>(seconds);
+  if (whole < 120) return fmt::format("{} s", whole);
+  if (whole < 7200) return fmt::format("{} min", whole / 60);
+  return fmt::format("{} h {} min", whole / 3600, whole / 60 % 60);
+}
+
+std::string UserName(uid_t uid) {
+  const passwd* user = getpwuid(uid);
+  return user != nullptr ? Printable(user->pw_name) : fmt::format("user {}", uid);
+}
+
+std::string Doing(const v1::MemberStatus& member) {
+  const std::string queues = fmt::format("{}", fmt::join(member.queues(), ", "));
+  switch (member.activity()) {
+    case v1::MemberStatus::WORKING:
+      return "running " + Counted(member.held(), "task");
+    case v1::MemberStatus::TAKING:
+      return "waiting for a task from " + queues;
+    case v1::MemberStatus::COLLECTING:
+      return "waiting for a result from " + queues;
+    case v1::MemberStatus::CALLING:
+      return "calling " + queues;
+    case v1::MemberStatus::LEFT:
+      return "left";
+    case v1::MemberStatus::DIED:
+      return "died";
+    default:
+      return "outside Lull";
+  }
+}
+
+std::string Queues(const v1::JobStatus& job) {
+  std::vector<Row> rows = {
+      {"QUEUE", "STATE", "WAITING", "RUNNING", "DONE", "FAILED", "CANCELLED", "RETRIED", "RATE"}};
+  std::string notes;
+  for (const v1::QueueStatus& queue : job.queues()) {
+    std::string state = absl::AsciiStrToLower(v1::QueueStatus::State_Name(queue.state()));
+    std::ranges::replace(state, '_', ' ');
+    rows.push_back({queue.name(), state});
+    for (const uint64_t count : {queue.waiting(), queue.running(), queue.done(), queue.failed(),
+                                 queue.cancelled(), queue.retried()}) {
+      rows.back().push_back(std::to_string(count));
+    }
+    rows.back().push_back(
+        fmt::format("{:.{}f}/s", queue.per_second(), queue.per_second() < 10 ? 1 : 0));
+    for (const auto& failure : queue.latest_failures()) {
+      notes += fmt::format("  task {} of {} failed: {}\n", failure.index(), queue.name(),
+                           failure.reason());
+    }
+  }
+  if (job.queues_omitted() > 0) {
+    notes +=
+        fmt::format("  and {} that ended well\n", Counted(job.queues_omitted(), "older queue"));
+  }
+  return Table("<<>>>>>>>", rows) + notes;
+}
+
+std::string Members(const v1::JobStatus& job) {
+  std::vector<Row> rows = {{"MEMBER", "HOST", "PID", "TASKS", "FOR", "DOING"}};
+  for (const v1::MemberStatus& member : job.members()) {
+    rows.push_back({member.name(), member.host(), std::to_string(member.pid()),
+                    std::to_string(member.ended()), HumanSeconds(member.for_seconds()),
+                    Doing(member)});
+  }
+  return Table("<<>>><", rows);
+}
+
+}  // namespace
+
+std::string StatusForPeople(const v1::StatusReply& status) {
+  if (!status.has_daemon()) return "No broker is running. One starts when a program needs it.\n";
+  const v1::DaemonStatus& daemon = status.daemon();
+  std::string text =
+      fmt::format("lulld {}, pid {}, up {}: {:.2f} s of CPU, {}, {}\n", daemon.version(),
+                  daemon.pid(), HumanSeconds(daemon.uptime_seconds()), daemon.cpu_seconds(),
+                  Counted(daemon.wakeups(), "wake-up"), HumanBytes(daemon.resident_bytes()));
+  if (status.jobs().empty()) text += "No jobs.\n";
+  for (const v1::JobStatus& job : status.jobs()) {
+    text += fmt::format("\nJob {} of {}, up {}, holding {}\n",
+                        job.name().empty() ? job.id() : '"' + job.name() + '"', UserName(job.uid()),
+                        HumanSeconds(job.age_seconds()), HumanBytes(job.memory_bytes()));
+    if (!job.queues().empty()) text += Queues(job) + '\n';
+    text += Members(job);
+  }
+  return text;
+}
+
+std::string StatusAsJson(const v1::StatusReply& status) {
+  google::protobuf::util::JsonPrintOptions options;
+  options.add_whitespace = true;
+  options.always_print_primitive_fields = true;
+  options.preserve_proto_field_names = true;
+  std::string json;
+  std::ignore = google::protobuf::util::MessageToJsonString(status, &json, options);
+  return json;
+}
+
+}  // namespace lull::cli

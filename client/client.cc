@@ -1,0 +1,268 @@
+#include "client.h"
+
+#include "wire/rules.h"
+#include "wire/text.h"
+
+namespace lull {
+namespace {
+
+constexpr size_t kBytesPerTask = 12;  // on the wire, beside its data
+constexpr size_t kRunBytes = 256 << 10;
+
+std::string_view View(lull_bytes bytes) {
+  return {static_cast<const char*>(bytes.data), bytes.size};
+}
+
+lull_result ResultAt(const v1::Results& results, const Parcel& bytes, int at) {
+  return {.id = results.ids(at),
+          .parent = results.parents(at),
+          .index = results.indexes(at),
+          .outcome = static_cast<lull_outcome>(results.outcomes(at)),
+          .data = bytes[at].data(),
+          .size = bytes[at].size()};
+}
+
+bool Continues(const v1::Submit& submit, std::string_view queue, double priority) {
+  return submit.queue() == queue && submit.priority() == priority;
+}
+
+v1::Submit& Address(v1::Submit& submit, std::string_view queue, double priority) {
+  submit.mutable_queue()->assign(queue);
+  submit.set_priority(priority);
+  return submit;
+}
+
+}  // namespace
+
+Client::Account& Client::AccountFor(std::string_view queue) {
+  if (recent_account_ != nullptr && recent_account_->queue == queue) return *recent_account_;
+  auto found = accounts_.find(queue);
+  if (found == accounts_.end()) {
+    CheckName("queue", queue);
+    found = accounts_.try_emplace(std::string(queue)).first;
+    found->second.queue = found->first;
+    found->second.first_id = FirstIdOf(session_.welcome().seat(), queue);
+  }
+  recent_account_ = &found->second;
+  return found->second;
+}
+
+uint64_t Client::CheckPayloads(std::string_view noun, std::span<const lull_bytes> payloads) const {
+  const uint64_t limit = session_.welcome().max_task_size();
+  uint64_t total = 0;
+  for (const lull_bytes& payload : payloads) {
+    if (payload.size > limit) CheckSize(noun, payload.size, limit);
+    if (payload.data == nullptr && payload.size > 0) {
+      throw Fault(v1::CODE_INVALID, "the {}'s data is null, but its size is {}", noun,
+                  payload.size);
+    }
+    total += payload.size + kBytesPerTask;
+  }
+  return total;
+}
+
+// Null if the member acts for itself.
+Client::Offspring* Client::OffspringOf(lull_id parent, uint64_t more_bytes) {
+  if (parent == LULL_NO_PARENT || (parent == 0 && held_.empty())) return nullptr;
+  if (parent == 0 && held_.size() > 1) {
+    throw Fault(
+        v1::CODE_INVALID,
+        "this member holds {} tasks; name the parent in the options, or give LULL_NO_PARENT",
+        held_.size());
+  }
+  const auto found = parent == 0 ? held_.begin() : held_.find(parent);
+  if (found == held_.end()) RefuseUnheldTask(parent);
+  std::unique_ptr<Offspring>& offspring = found->second.offspring;
+  const uint64_t bytes = more_bytes + (offspring ? offspring->bytes : 0);
+  CheckSize("a task's offspring", bytes, MaxOffspringSize(session_.welcome().max_task_size()));
+  if (!offspring) offspring = std::make_unique<Offspring>();
+  offspring->bytes = bytes;
+  return offspring.get();
+}
+
+v1::Update* Client::LastUpdate() {
+  auto& updates = *session_.next().mutable_updates();
+  return updates.empty() ? nullptr : &*updates.rbegin();
+}
+
+TaskId Client::Submit(std::string_view queue, std::span<const lull_bytes> tasks,
+                      const lull_options& options) {
+  const auto lock = session_.Enter();
+  Account& account = AccountFor(queue);
+  CheckNumber("priority", options.priority);
+  const uint64_t bytes = CheckPayloads("task", tasks);
+  if (tasks.empty()) return 0;
+
+  if (Offspring* offspring = OffspringOf(options.parent, bytes + queue.size() + kBytesPerTask)) {
+    auto& children = *offspring->finish.mutable_children();
+    if (children.empty() || !Continues(*children.rbegin(), queue, options.priority) ||
+        children.rbegin()->first_id() + children.rbegin()->tasks().sizes_size() != next_id_) {
+      Address(*children.Add(), queue, options.priority).set_first_id(next_id_);
+    }
+    for (const lull_bytes& task : tasks) Append(*children.rbegin()->mutable_tasks(), View(task));
+    return std::exchange(next_id_, next_id_ + tasks.size());
+  }
+
+  if (account.closed) RefuseClosedQueue(queue);
+  for (auto task = tasks.begin(); task != tasks.end();) {
+    v1::Update* update = LastUpdate();
+    if (update == nullptr || !Continues(update->submit(), queue, options.priority)) {
+      update = session_.next().add_updates();
+      Address(*update->mutable_submit(), queue, options.priority);
+    }
+    v1::Payloads& payloads = *update->mutable_submit()->mutable_tasks();
+    size_t run_bytes = 0;
+    for (; task != tasks.end() && run_bytes < kRunBytes; ++task) {
+      Append(payloads, View(*task));
+      run_bytes += task->size + kBytesPerTask;
+    }
+    session_.Post(run_bytes);
+  }
+  return account.first_id + std::exchange(account.submitted, account.submitted + tasks.size());
+}
+
+void Client::Close(std::string_view queue) {
+  const auto lock = session_.Enter();
+  AccountFor(queue).closed = true;
+  session_.next().add_updates()->mutable_close()->assign(queue);
+  session_.next().set_sync(true);
+  session_.Ask();
+}
+
+void Client::Sync() {
+  const auto lock = session_.Enter();
+  session_.next().set_sync(true);
+  session_.Ask();
+}
+
+v1::Reply& Client::AskWithin(double seconds) {
+  if (seconds < kForeverSeconds) session_.next().set_seconds(seconds);
+  return session_.Ask();
+}
+
+lull_code Client::Take(std::span<const char* const> queues, double seconds,
+                       std::span<lull_task> tasks, size_t& count) {
+  const auto lock = session_.Enter();
+  CheckSeconds(seconds);
+  for (const char* queue : queues) AccountFor(queue);
+  v1::Take& take = *session_.next().mutable_take();
+  for (const char* queue : queues) take.add_queues(queue);
+  take.set_most(static_cast<uint32_t>(std::min<size_t>(tasks.size(), UINT32_MAX)));
+  v1::Reply& reply = AskWithin(seconds);
+  if (reply.code() != v1::CODE_OK) return static_cast<lull_code>(reply.code());
+
+  v1::Tasks& taken = *reply.mutable_tasks();
+  const auto bytes = std::make_shared<const Parcel>(*taken.mutable_payloads());
+  count = taken.ids_size();
+  for (int at = 0; at < taken.ids_size(); ++at) {
+    held_[taken.ids(at)].bytes = bytes;
+    tasks[at] = {.id = taken.ids(at),
+                 .data = (*bytes)[at].data(),
+                 .size = (*bytes)[at].size(),
+                 .attempt = static_cast<int>(taken.attempts(at)),
+                 .queue = static_cast<int>(taken.queue())};
+  }
+  return LULL_OK;
+}
+
+void Client::CheckHeld(std::span<const lull_id> ids) const {
+  for (const lull_id id : ids) {
+    if (!held_.contains(id)) RefuseUnheldTask(id);
+  }
+  if (std::ranges::adjacent_find(ids, std::greater_equal()) == ids.end()) return;
+  std::vector<lull_id> sorted(ids.begin(), ids.end());
+  std::ranges::sort(sorted);
+  if (const auto twice = std::ranges::adjacent_find(sorted); twice != sorted.end()) {
+    throw Fault(v1::CODE_INVALID, "task {} is listed twice in one finish", *twice);
+  }
+}
+
+void Client::Finish(std::span<const lull_id> ids, std::span<const lull_bytes> results,
+                    bool failed) {
+  const auto lock = session_.Enter();
+  CheckHeld(ids);
+  CheckPayloads("result", results);
+  // One result may point into another task's data, so all of that stays until the end.
+  absl::InlinedVector<std::shared_ptr<const Parcel>, 2> in_use;
+  size_t run_bytes = 0;
+  for (size_t at = 0; at < ids.size(); ++at) {
+    Held held = std::move(held_.extract(ids[at]).mapped());
+    if (in_use.empty() || in_use.back() != held.bytes) in_use.push_back(std::move(held.bytes));
+    v1::Update* update = LastUpdate();
+    if (held.offspring && !failed) {
+      update = session_.next().add_updates();
+      update->mutable_finish()->Swap(&held.offspring->finish);
+      run_bytes += held.offspring->bytes;
+    } else if (update == nullptr || !update->has_finish() || update->finish().failed() != failed ||
+               !update->finish().children().empty() || !update->finish().changes().empty()) {
+      update = session_.next().add_updates();
+    }
+    v1::Finish& finish = *update->mutable_finish();
+    finish.set_failed(failed);
+    finish.add_ids(ids[at]);
+    Append(*finish.mutable_results(), View(results[at]));
+    run_bytes += results[at].size + kBytesPerTask;
+    if (run_bytes >= kRunBytes || at + 1 == ids.size()) session_.Post(std::exchange(run_bytes, 0));
+  }
+}
+
+void Client::CheckNoChildrenIn(std::string_view queue) const {
+  for (const auto& [id, held] : held_) {
+    if (held.offspring &&
+        std::ranges::count(held.offspring->finish.children(), queue, &v1::Submit::queue) != 0) {
+      throw Fault(v1::CODE_INVALID,
+                  "what this member submitted to \"{}\" belongs to a task that it still holds, and "
+                  "starts when that is finished; to wait for it now, submit with LULL_NO_PARENT",
+                  queue);
+    }
+  }
+}
+
+lull_code Client::Collect(std::string_view queue, double seconds, std::span<lull_result> results,
+                          size_t& count) {
+  const auto lock = session_.Enter();
+  CheckSeconds(seconds);
+  Account& account = AccountFor(queue);
+  v1::Results& pack = account.results;
+  if (account.received >= pack.position() + pack.ids_size()) {
+    v1::Collect& collect = *session_.next().mutable_collect();
+    collect.mutable_queue()->assign(queue);
+    collect.set_received(account.received);
+    v1::Reply& reply = AskWithin(seconds);
+    if (reply.code() != v1::CODE_OK) {
+      pack = {};
+      account.result_bytes.reset();
+      if (reply.code() == v1::CODE_FINISHED) CheckNoChildrenIn(queue);
+      return static_cast<lull_code>(reply.code());
+    }
+    pack.Swap(reply.mutable_results());
+    account.result_bytes = std::make_shared<const Parcel>(*pack.mutable_payloads());
+  }
+  if (latest_results_ != account.result_bytes) latest_results_ = account.result_bytes;
+  const auto first = static_cast<int>(account.received - pack.position());
+  count = std::min<size_t>(results.size(), pack.ids_size() - first);
+  for (size_t at = 0; at < count; ++at) {
+    results[at] = ResultAt(pack, *latest_results_, first + static_cast<int>(at));
+  }
+  account.received += count;
+  return LULL_OK;
+}
+
+lull_code Client::Call(std::string_view queue, lull_bytes request, double seconds,
+                       lull_result& result) {
+  const auto lock = session_.Enter();
+  CheckSeconds(seconds);
+  AccountFor(queue);
+  CheckPayloads("task", {&request, 1});
+  v1::Call& call = *session_.next().mutable_call();
+  call.mutable_queue()->assign(queue);
+  call.mutable_data()->assign(View(request));
+  call.set_id(next_id_++ | kCallBit);
+  v1::Reply& reply = AskWithin(seconds);
+  if (reply.code() != v1::CODE_OK) return static_cast<lull_code>(reply.code());
+  latest_results_ = std::make_shared<const Parcel>(*reply.mutable_results()->mutable_payloads());
+  result = ResultAt(reply.results(), *latest_results_, 0);
+  return LULL_OK;
+}
+
+}  // namespace lull

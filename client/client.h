@@ -1,0 +1,78 @@
+// The client's logic, behind the C API and so behind every language. lull.h has the contracts.
+// Errors are thrown as Faults.
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+#include <lull/lull.h>
+
+#include <map>
+#include <memory>
+#include <span>
+#include <string_view>
+
+#include "parcel.h"
+#include "session.h"
+#include "wire/ids.h"
+
+namespace lull {
+
+class Client {
+ public:
+  Client(v1::Address broker, v1::Join join)
+      : session_(std::move(broker), std::move(join)), next_id_(session_.welcome().first_id()) {}
+
+  // Returns the first of the tasks' consecutive ids.
+  TaskId Submit(std::string_view queue, std::span<const lull_bytes> tasks,
+                const lull_options& options);
+  void Close(std::string_view queue);
+  lull_code Take(std::span<const char* const> queues, double seconds, std::span<lull_task> tasks,
+                 size_t& count);
+  void Finish(std::span<const lull_id> ids, std::span<const lull_bytes> results, bool failed);
+  lull_code Collect(std::string_view queue, double seconds, std::span<lull_result> results,
+                    size_t& count);
+  lull_code Call(std::string_view queue, lull_bytes request, double seconds, lull_result& result);
+  void Sync();
+
+  Session& session() { return session_; }
+
+ private:
+  // What this member has to do with one queue.
+  struct Account {
+    std::string_view queue;
+    TaskId first_id = 0;
+    uint64_t submitted = 0;
+    bool closed = false;
+    // The broker sends many results at a time. The program has had the first `received` of all.
+    uint64_t received = 0;
+    v1::Results results;
+    std::shared_ptr<const Parcel> result_bytes;
+  };
+
+  // What takes effect with a task's finish.
+  struct Offspring {
+    v1::Finish finish;
+    uint64_t bytes = 0;
+  };
+
+  struct Held {
+    std::shared_ptr<const Parcel> bytes;
+    std::unique_ptr<Offspring> offspring;
+  };
+
+  Account& AccountFor(std::string_view queue);
+  Offspring* OffspringOf(lull_id parent, uint64_t more_bytes);
+  uint64_t CheckPayloads(std::string_view noun, std::span<const lull_bytes> payloads) const;
+  void CheckHeld(std::span<const lull_id> ids) const;
+  void CheckNoChildrenIn(std::string_view queue) const;
+  v1::Update* LastUpdate();
+  v1::Reply& AskWithin(double seconds);
+
+  Session session_;
+  TaskId next_id_;
+  std::map<std::string, Account, std::less<>> accounts_;
+  Account* recent_account_ = nullptr;
+  absl::flat_hash_map<TaskId, Held> held_;
+  std::shared_ptr<const Parcel> latest_results_;  // the program may still be reading them
+};
+
+}  // namespace lull

@@ -1,0 +1,173 @@
+/* Lull's C API. Link with `pkg-config --libs lull`; MPI programs include <lull/mpi.h>.
+ *
+ * A job is one user's private space in the broker. Its members put tasks in queues, take them and
+ * collect the results, and sleep while they wait. Queues and values need no creating. Their names,
+ * and a job's, are 1 to 255 bytes of printable UTF-8.
+ *
+ * A client is one member, for one thread at a time. It does not survive into a forked child.
+ *
+ * Every call returns LULL_OK, LULL_FINISHED, LULL_TIMEOUT or an error, which lull_error() explains.
+ * A bad argument is refused at once and changes nothing. Calls that do not wait for the broker can
+ * also be refused later. That ends the membership, and each following call returns the refusal.
+ *
+ * Bytes that Lull hands out are aligned for any type and followed by a zero byte. */
+#ifndef LULL_LULL_H_
+#define LULL_LULL_H_
+
+#include <float.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+#pragma GCC visibility push(default)
+
+typedef enum lull_code {
+  LULL_OK = 0,
+  LULL_FINISHED = 1,     /* not an error: the queue has ended, or no result is outstanding */
+  LULL_TIMEOUT = 2,      /* not an error: the time ran out */
+  LULL_INVALID = 3,      /* a bad argument */
+  LULL_TOO_LARGE = 4,    /* a task or result is over the broker's limit */
+  LULL_NO_BROKER = 5,    /* the broker cannot be reached */
+  LULL_NO_JOB = 6,       /* the user has no such job */
+  LULL_BUSY = 7,         /* another launch owns the job */
+  LULL_CLOSED = 8,       /* the queue takes no more tasks from this member */
+  LULL_STALLED = 9,      /* every member waits for what none can supply */
+  LULL_DIED = 10,        /* a member died, and the queue may lack its tasks */
+  LULL_CHANGED = 11,     /* a resumed job submitted other bytes than before */
+  LULL_LIMIT = 12,       /* the user is at one of the broker's limits */
+  LULL_STORAGE = 13,     /* the journal cannot be read or written */
+  LULL_UNSUPPORTED = 14, /* Lull cannot do this here */
+  LULL_SYSTEM = 15       /* the operating system refused a resource */
+} lull_code;
+
+typedef enum lull_outcome {
+  LULL_DONE = 0,
+  LULL_FAILED = 1,   /* the result's data is the reason, as text */
+  LULL_CANCELLED = 2 /* the queue was stopped first */
+} lull_outcome;
+
+typedef struct lull_client lull_client;
+typedef uint64_t lull_id;
+
+/* For `seconds`. Zero looks without waiting. */
+#define LULL_FOREVER DBL_MAX
+
+/* For lull_options.parent: the member acts for itself, at once, though it holds a task. */
+#define LULL_NO_PARENT ((lull_id)-1)
+
+/* All zero, or a null pointer, gives the defaults. */
+typedef struct lull_options {
+  double priority; /* higher is taken first; equal ones in order of arrival */
+  lull_id parent;  /* zero: the task that the member holds, if any; holding several, name one */
+} lull_options;
+
+typedef struct lull_bytes {
+  const void* data;
+  size_t size;
+} lull_bytes;
+
+typedef struct lull_task {
+  lull_id id;
+  const void* data; /* lives until the task is finished or failed */
+  size_t size;
+  int attempt; /* from 1 */
+  int queue;   /* its position in the list given to lull_take_any, else 0 */
+} lull_task;
+
+typedef struct lull_result {
+  lull_id id;
+  lull_id parent; /* zero unless the task was a child */
+  size_t index;   /* from 0, in the member's order of submission; a descendant has its root's */
+  lull_outcome outcome;
+  const void* data; /* lives until this client's next collect or call that gives a result */
+  size_t size;
+} lull_result;
+
+/* Joining and leaving.
+ *
+ * The broker is at $LULL_SOCKET. Without that it is the user's systemd service, the system's, or
+ * else a private one, which is started and leaves when it is no longer needed. */
+
+/* Launches a job whose only rank is the caller. A null `job` leaves it unnamed. */
+lull_code lull_create(const char* job, lull_client** client);
+
+/* Joins an existing named job as a guest. A guest keeps open only the queues it has submitted to.
+ */
+lull_code lull_connect(const char* job, lull_client** client);
+
+/* Returns once the broker has stored all that this client sent. */
+lull_code lull_sync(lull_client* client);
+
+/* Syncs, leaves and frees the client, whatever it returns. Tasks that it holds go back. */
+lull_code lull_detach(lull_client* client);
+
+/* Submitting. None of these waits for the broker, unless it is several megabytes behind. */
+
+/* Copies `data` into a new task. `options` and `id` may be null.
+ *
+ * While the member holds a task, the new one is that task's child: it enters the queue when the
+ * parent is finished, or never, and its result goes where the parent's does. */
+lull_code lull_submit(lull_client* client, const char* queue, const void* data, size_t size,
+                      const lull_options* options, lull_id* id);
+
+/* Submits all of `tasks` or none. `ids` is null or has room for `count`. */
+lull_code lull_submit_many(lull_client* client, const char* queue, const lull_bytes* tasks,
+                           size_t count, const lull_options* options, lull_id* ids);
+
+/* Promises that this member will submit no more to `queue`, children apart, and then syncs. */
+lull_code lull_close(lull_client* client, const char* queue);
+
+/* Working. */
+
+/* Sleeps until a task is ready. It is this member's until it is finished or failed, or the member
+ * leaves or dies.
+ *
+ * Gives LULL_FINISHED once nothing waits in the queue, no running task could add to it, and every
+ * member has closed it, has left, or is itself in a take with LULL_FOREVER. */
+lull_code lull_take(lull_client* client, const char* queue, double seconds, lull_task* task);
+
+/* Takes from 1 to `most` tasks: as many as are ready, up to about a megabyte. */
+lull_code lull_take_many(lull_client* client, const char* queue, double seconds, lull_task* tasks,
+                         size_t most, size_t* count);
+
+/* Ends a task with a copy of `data` as its result. Does not wait for the broker. */
+lull_code lull_finish(lull_client* client, lull_id id, const void* data, size_t size);
+
+/* Finishes all of `ids` or none. */
+lull_code lull_finish_many(lull_client* client, const lull_id* ids, const lull_bytes* results,
+                           size_t count);
+
+/* Ends a task as LULL_FAILED, without its children. It is not tried again in this launch. */
+lull_code lull_fail(lull_client* client, lull_id id, const char* why);
+
+/* Results. */
+
+/* Sleeps until one of this member's tasks in `queue` has ended. Gives LULL_FINISHED when none is
+ * outstanding. */
+lull_code lull_collect(lull_client* client, const char* queue, double seconds, lull_result* result);
+
+/* Collects from 1 to `most` results. */
+lull_code lull_collect_many(lull_client* client, const char* queue, double seconds,
+                            lull_result* results, size_t most, size_t* count);
+
+/* Request and reply: submits a task that is neither stored nor retried, and sleeps until it has
+ * ended. On LULL_TIMEOUT it is withdrawn. If its server fails it or dies, the call returns LULL_OK
+ * and the outcome is LULL_FAILED. */
+lull_code lull_call(lull_client* client, const char* queue, const void* data, size_t size,
+                    double seconds, lull_result* result);
+
+/* Errors. */
+
+/* The message of this thread's last error. It lives until the next. */
+const char* lull_error(void);
+
+/* Makes a client from lull_mpi_attach return its errors, where it would abort the MPI job. */
+lull_code lull_return_errors(lull_client* client);
+
+#pragma GCC visibility pop
+#ifdef __cplusplus
+}
+#endif
+#endif /* LULL_LULL_H_ */

@@ -1,0 +1,43 @@
+#include "locate.h"
+
+#include "environment.h"
+
+#include "private_broker.h"
+#include "wire/fault.h"
+#include "wire/text.h"
+#include "wire/unix_socket.h"
+
+namespace lull {
+
+v1::Address LocateBroker() {
+  v1::Address address;
+  if (const std::string chosen = Environment("LULL_SOCKET"); !chosen.empty()) {
+    address.set_socket(chosen);
+    return address;
+  }
+  const std::string runtime =
+      Environment("XDG_RUNTIME_DIR", fmt::format("/run/user/{}", geteuid()));
+  for (const std::string& path : {runtime + "/lull.sock", std::string(kSystemSocket)}) {
+    if (access(path.c_str(), W_OK) != 0) continue;
+    // Whoever listens would see our tasks, so it must be ourselves or root.
+    if (const Fd socket = ConnectTo(path);
+        socket && (PeerOf(socket).uid == geteuid() || PeerOf(socket).uid == 0)) {
+      address.set_socket(path);
+      return address;
+    }
+  }
+  return PrivateBrokerAddress();
+}
+
+Fd Dial(const v1::Address& address, bool start) {
+  if (!address.state_dir().empty()) return DialPrivateBroker(address, start);
+  if (Fd socket = ConnectTo(address.socket())) return socket;
+  const int error = errno;
+  throw Fault(
+      v1::CODE_NO_BROKER, "no broker at {}: {}; {}", Printable(address.socket()),
+      error == ECONNREFUSED ? "the socket is stale, nothing listens on it" : SystemMessage(error),
+      error == EACCES ? "its lulld needs --shared to serve other users"
+                      : "start lulld there, or unset LULL_SOCKET to get a private broker");
+}
+
+}  // namespace lull

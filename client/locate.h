@@ -1,0 +1,16 @@
+// Finding a broker.
+#pragma once
+
+#include "lull/v1/invitation.pb.h"
+#include "wire/fd.h"
+
+namespace lull {
+
+// $LULL_SOCKET, else the user's or the system's service if one listens, else the private broker.
+v1::Address LocateBroker();
+
+// Connects, or throws a Fault. A private broker is started if `start` and it is not running;
+// without `start` that gives an empty Fd.
+Fd Dial(const v1::Address& address, bool start);
+
+}  // namespace lull

@@ -1,0 +1,125 @@
+#include "private_broker.h"
+
+#include <absl/strings/ascii.h>
+#include <absl/strings/match.h>
+#include <absl/strings/strip.h>
+#include <fcntl.h>
+#include <spawn.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+
+#include <array>
+#include <vector>
+
+#include "environment.h"
+#include "wire/fault.h"
+#include "wire/text.h"
+#include "wire/unix_socket.h"
+
+namespace lull {
+namespace {
+
+// Opens the socket's folder, and makes sure that nobody else can put a socket there.
+Fd OpenOwnFolder(const std::string& path) {
+  Fd folder(open(path.c_str(), O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
+  if (!folder && errno == ENOENT) return folder;
+  struct stat file {};
+  if (!folder || fstat(*folder, &file) != 0 || file.st_uid != geteuid() ||
+      (file.st_mode & (S_IWGRP | S_IWOTH)) != 0) {
+    throw Fault(v1::CODE_NO_BROKER,
+                "{} is not a folder of yours alone, so a broker there cannot be trusted; have it "
+                "removed, or set TMPDIR to another place",
+                Printable(path));
+  }
+  return folder;
+}
+
+std::vector<char*> Pointers(std::vector<std::string>& strings) {
+  std::vector<char*> pointers;
+  pointers.reserve(strings.size() + 1);
+  for (std::string& string : strings) pointers.push_back(string.data());
+  pointers.push_back(nullptr);
+  return pointers;
+}
+
+// Returns what lulld printed before it was ready or gave up.
+std::string StartBroker(const v1::Address& address) {
+  std::vector<std::string> arguments = {InstallPrefix() / "bin/lulld",
+                                        "--private",
+                                        "--socket",
+                                        address.socket(),
+                                        "--state-dir",
+                                        address.state_dir()};
+  // Nothing else of the rank's: LD_PRELOAD and MPI's variables would do harm.
+  std::vector<std::string> environment;
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    if (absl::StartsWith(*entry, "LD_LIBRARY_PATH=") || absl::StartsWith(*entry, "LULLD_")) {
+      environment.emplace_back(*entry);
+    }
+  }
+  std::array<int, 2> ends{};
+  Checked(pipe2(ends.data(), O_CLOEXEC), "open a pipe");
+  const Fd from_broker(ends[0]);
+  Fd broker_stderr(ends[1]);
+
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  posix_spawn_file_actions_adddup2(&actions, *broker_stderr, STDERR_FILENO);
+  pid_t pid = 0;
+  const int error = posix_spawn(&pid, arguments[0].c_str(), &actions, nullptr,
+                                Pointers(arguments).data(), Pointers(environment).data());
+  posix_spawn_file_actions_destroy(&actions);
+  if (error != 0) return fmt::format("cannot run {}: {}", arguments[0], SystemMessage(error));
+  broker_stderr = Fd();
+  TEMP_FAILURE_RETRY(waitpid(pid, nullptr, 0));
+
+  std::string printed;
+  std::array<char, 512> buffer{};
+  for (ssize_t size = 0;
+       (size = TEMP_FAILURE_RETRY(read(*from_broker, buffer.data(), buffer.size()))) > 0;) {
+    printed.append(buffer.data(), size);
+  }
+  absl::StripAsciiWhitespace(&printed);
+  return printed;
+}
+
+}  // namespace
+
+v1::Address PrivateBrokerAddress() {
+  std::string folder = fmt::format("{}/lull-{}", Environment("TMPDIR", "/tmp"), geteuid());
+  // A scheduler ends the broker with the allocation that started it, so no other may depend on it.
+  for (const char* variable : {"SLURM_JOB_ID", "PBS_JOBID", "LSB_JOBID"}) {
+    std::string allocation = Environment(variable);
+    std::erase_if(allocation, [](char letter) { return !absl::ascii_isalnum(letter); });
+    if (!allocation.empty()) folder += "-" + allocation;
+  }
+  folder = std::filesystem::absolute(folder);
+  const std::string home = Environment("HOME");
+  const std::string state =
+      Environment("XDG_STATE_HOME", home.empty() ? folder : home + "/.local/state");
+  v1::Address address;
+  address.set_socket(folder + "/lull.sock");
+  address.set_state_dir(state + "/lull");
+  return address;
+}
+
+Fd DialPrivateBroker(const v1::Address& address, bool start) {
+  const std::string folder_path = std::filesystem::path(address.socket()).parent_path();
+  if (start && mkdir(folder_path.c_str(), 0700) != 0 && errno != EEXIST) {
+    throw Fault(v1::CODE_NO_BROKER, "cannot make {} for a private broker: {}; set TMPDIR elsewhere",
+                Printable(folder_path), SystemMessage());
+  }
+  const Fd folder = OpenOwnFolder(folder_path);
+  if (!folder) return {};
+  if (Fd socket = ConnectTo(address.socket()); socket || !start) return socket;
+
+  // The lock ends with `folder`. Whoever waited for it finds the broker running.
+  Checked(TEMP_FAILURE_RETRY(flock(*folder, LOCK_EX)), "lock " + Printable(folder_path));
+  if (Fd socket = ConnectTo(address.socket())) return socket;
+  const std::string printed = StartBroker(address);
+  if (Fd socket = ConnectTo(address.socket())) return socket;
+  throw Fault(v1::CODE_NO_BROKER, "cannot start a private broker: {}", Printable(printed));
+}
+
+}  // namespace lull

@@ -1,0 +1,68 @@
+// One membership's conversation with its broker: what is sent when, and what a broken one means.
+#pragma once
+
+#include <atomic>
+#include <chrono>
+#include <memory>
+#include <mutex>
+#include <optional>
+
+#include "keeper.h"
+#include "lull/v1/invitation.pb.h"
+#include "stream.h"
+#include "wire/fault.h"
+
+namespace lull {
+
+class Session {
+ public:
+  // Joins, or throws a Fault.
+  Session(v1::Address broker, v1::Join join);
+
+  // Everything below needs the lock that this returns. It throws the Fault that ended the
+  // membership, if one has.
+  [[nodiscard]] std::unique_lock<std::mutex> Enter();
+
+  // The request that goes out next. Add to it, and then call Post or Ask.
+  v1::Request& next() { return next_; }
+
+  // Sends the updates, now or within a millisecond. They have grown by about `bytes`.
+  void Post(size_t bytes);
+
+  // Sends the request and sleeps until its reply, which lives until the next. An error is thrown.
+  v1::Reply& Ask();
+
+  // Ends the membership, unless that was done before. Takes the lock itself.
+  void Leave();
+
+  const v1::Address& broker() const { return broker_; }
+  const v1::Welcome& welcome() const { return welcome_; }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  void Flush();
+  void FlushIfIdle();
+  v1::Reply& Receive();
+
+  const v1::Address broker_;
+  v1::Welcome welcome_;
+  std::mutex mutex_;
+  std::unique_ptr<Stream> stream_;
+  std::optional<Fault> ended_by_;
+  bool left_ = false;
+
+  v1::Request next_;
+  std::string encoded_;
+  v1::Reply reply_;
+  size_t unsent_bytes_ = 0;
+  size_t unconfirmed_bytes_ = 0;
+  std::atomic<bool> holding_back_ = false;
+  Clock::time_point last_post_;
+  bool just_posted_ = false;
+  bool asks_after_posting_ = false;
+
+  Keeper keeper_{[this] { FlushIfIdle(); }};  // last, so that it stops first
+};
+
+}  // namespace lull

@@ -1,0 +1,43 @@
+// A member's gRPC stream, driven by whichever thread calls it.
+#pragma once
+
+#include <chrono>
+#include <memory>
+#include <string_view>
+
+#include "lull/v1/member.pb.h"
+#include "wire/fd.h"
+
+namespace grpc {
+class Channel;
+}
+
+namespace lull {
+
+// A channel over a connected socket, which it takes over.
+std::shared_ptr<grpc::Channel> ChannelOver(Fd socket);
+
+class Stream {
+ public:
+  explicit Stream(Fd socket);
+  ~Stream();
+
+  // Returns once the bytes of a v1::Request are in the socket. That does not mean that they
+  // arrived: only a reply does.
+  void Send(std::string_view request);
+
+  // Sleeps until the next reply. False means that the stream is broken.
+  bool Receive(v1::Reply& reply);
+
+  // Sleeps until Receive would not, but for at most `longest`.
+  bool AwaitReadable(std::chrono::microseconds longest);
+
+  // True if Receive would not sleep, as far as was seen while sending.
+  bool readable() const;
+
+ private:
+  struct Call;
+  std::unique_ptr<Call> call_;
+};
+
+}  // namespace lull

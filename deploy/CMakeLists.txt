@@ -1,0 +1,18 @@
+function(lull_pkg_config name description requires cflags libs)
+  configure_file(library.pc.in ${name}.pc @ONLY)
+  install(FILES ${CMAKE_CURRENT_BINARY_DIR}/${name}.pc DESTINATION lib/pkgconfig)
+endfunction()
+
+lull_pkg_config(lull "Lull's client, without MPI" "" "" -llull)
+if(LULL_MPI)
+  lull_pkg_config(lull-mpi "Lull for MPI programs; compile with mpicc or mpicxx" lull "" -llull_mpi)
+endif()
+
+include(CMakePackageConfigHelpers)
+write_basic_package_version_file(LullConfigVersion.cmake COMPATIBILITY SameMajorVersion)
+install(FILES LullConfig.cmake ${CMAKE_CURRENT_BINARY_DIR}/LullConfigVersion.cmake
+  DESTINATION lib/cmake/Lull)
+install(EXPORT Lull NAMESPACE Lull:: FILE LullTargets.cmake DESTINATION lib/cmake/Lull)
+
+configure_file(systemd/install.cmake.in install_units.cmake @ONLY)
+install(SCRIPT ${CMAKE_CURRENT_BINARY_DIR}/install_units.cmake)

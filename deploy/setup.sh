@@ -1,0 +1,32 @@
+#!/bin/bash
+# Installs the Debian 12 packages that Lull needs and the machine lacks.
+#
+#   setup.sh           to build it
+#   setup.sh --tests   also to test, check and benchmark it
+set -euo pipefail
+
+packages=(cmake g++ gfortran ninja-build pkg-config libabsl-dev libcli11-dev libfmt-dev libgrpc++-dev
+  libopenmpi-dev libprotobuf-dev libsqlite3-dev libsystemd-dev openmpi-bin protobuf-compiler
+  protobuf-compiler-grpc)
+case ${1-} in
+  "") ;;
+  --tests)
+    packages+=(beanstalkd clang-format clang-tidy cppzmq-dev git iproute2 libgmock-dev libgtest-dev
+      libhiredis-dev libmpich-dev libnats-dev librapidcheck-dev mpich mypy nats-server procps
+      python3-grpcio python3-protobuf python3-pytest redis-server shellcheck systemd)
+    ;;
+  *) echo "usage: setup.sh [--tests]" >&2 && exit 2 ;;
+esac
+
+missing=()
+for package in "${packages[@]}"; do
+  [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] ||
+    missing+=("$package")
+done
+((${#missing[@]} > 0)) || exit 0
+
+echo "Installing ${missing[*]}"
+apt=(env DEBIAN_FRONTEND=noninteractive apt-get -qq)
+((EUID == 0)) || apt=(sudo "${apt[@]}")
+"${apt[@]}" update
+"${apt[@]}" install --no-install-recommends "${missing[@]}"

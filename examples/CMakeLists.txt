@@ -1,0 +1,5 @@
+foreach(source failing_worker.c farm.c farm_classic.c roll_call.c server.cc)
+  cmake_path(GET source STEM name)
+  add_executable(${name} ${source})
+  target_link_libraries(${name} PRIVATE lull_mpi m)
+endforeach()

@@ -1,0 +1,19 @@
+// How both ends set up gRPC.
+#pragma once
+
+#include <grpc/grpc.h>
+
+#include <array>
+#include <utility>
+
+namespace lull {
+
+inline constexpr auto kChannelSettings = std::to_array<std::pair<const char*, int>>({
+    // Bandwidth probing sends pings and sets timers. Fixed, wide windows serve a local socket.
+    {GRPC_ARG_HTTP2_BDP_PROBE, 0},
+    {GRPC_ARG_HTTP2_STREAM_LOOKAHEAD_BYTES, 4 << 20},
+    {GRPC_ARG_HTTP2_MAX_FRAME_SIZE, 4 << 20},
+    {GRPC_ARG_ENABLE_CHANNELZ, 0},
+});
+
+}  // namespace lull

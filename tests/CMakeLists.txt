@@ -1,0 +1,33 @@
+find_package(GTest CONFIG REQUIRED)
+find_package(rapidcheck CONFIG REQUIRED)
+# Debian's, which has grpcio and mpi4py, and not one that is earlier in PATH.
+find_program(LULL_PYTHON python3 HINTS /usr/bin REQUIRED)
+
+add_executable(core_test core/scenario_test.cc core/stage.cc)
+target_link_libraries(core_test PRIVATE lull_core GTest::gtest_main)
+target_compile_definitions(core_test PRIVATE TESTS_DIR="${CMAKE_CURRENT_SOURCE_DIR}")
+add_test(NAME core COMMAND core_test --gtest_brief=1)
+
+add_executable(client_test client/c_api_test.cc client/cpp_api_test.cc client/daemon.cc)
+target_link_libraries(client_test PRIVATE lull GTest::gmock_main)
+target_compile_definitions(client_test PRIVATE LULLD="$<TARGET_FILE:lulld>")
+add_test(NAME client COMMAND client_test --gtest_brief=1)
+
+if(NOT LULL_MPI)
+  return()
+endif()
+
+foreach(source attach_cases.c member.cc)
+  cmake_path(GET source STEM name)
+  add_executable(${name} programs/${source})
+  target_link_libraries(${name} PRIVATE lull_mpi)
+endforeach()
+add_subdirectory(bench)
+
+file(GLOB system_tests CONFIGURE_DEPENDS system/test_*.py)
+foreach(file IN LISTS system_tests)
+  cmake_path(GET file STEM name)
+  string(REPLACE test_ system. name ${name})
+  add_test(NAME ${name} COMMAND ${LULL_PYTHON} -B -m pytest -q -rs -p no:cacheprovider ${file})
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT LULL_BUILD=${PROJECT_BINARY_DIR} TIMEOUT 600)
+endforeach()

@@ -1,0 +1,15 @@
+pkg_check_modules(hiredis REQUIRED IMPORTED_TARGET hiredis)
+pkg_check_modules(zeromq REQUIRED IMPORTED_TARGET libzmq)
+pkg_check_modules(nats REQUIRED IMPORTED_TARGET libnats)
+
+function(lull_driver name)
+  add_executable(drive_${name} drivers/${name}.cc)
+  target_link_libraries(drive_${name} PRIVATE ${ARGN})
+endfunction()
+
+lull_driver(beanstalkd)
+lull_driver(lull lull)
+lull_driver(mpi lull_mpi)
+lull_driver(nats PkgConfig::nats)
+lull_driver(redis PkgConfig::hiredis)
+lull_driver(zeromq PkgConfig::zeromq)

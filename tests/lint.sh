@@ -1,0 +1,12 @@
+#!/bin/bash
+# Checks the format and the style of all code. Needs build/, as run.sh makes it.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+files() { git ls-files --cached --others --exclude-standard -z -- "$@"; }
+
+files '*.c' '*.cc' '*.h' '*.hpp' | xargs -0 clang-format --dry-run --Werror
+files '*.sh' .ci/run | xargs -0 shellcheck
+files '*.py' ':!tests/system' | xargs -0 /usr/bin/mypy --strict --cache-dir build/mypy
+files '*.c' '*.cc' | xargs -0 -n 1 -P "$(nproc)" clang-tidy -p build --quiet \
+  --extra-arg=-fno-caret-diagnostics
+echo "Format and style are clean."

@@ -1,0 +1,98 @@
+// A member that the system tests steer: it reads a command a line, and answers each with a line.
+//
+//   member create [JOB]     member connect JOB
+#include <unistd.h>
+
+#include <iostream>
+#include <lull/lull.hpp>
+#include <map>
+#include <sstream>
+
+namespace {
+
+template <class T>
+std::string Nothing(const lull::Awaited<T>& awaited) {
+  return awaited.finished() ? "finished" : "timeout";
+}
+
+std::string Show(const lull::Awaited<lull::Result>& result) {
+  if (!result) return Nothing(result);
+  return result->done() ? std::string(result->AsText())
+                        : "failed: " + std::string(result->reason());
+}
+
+class Member {
+ public:
+  explicit Member(lull::Client client) : client_(std::move(client)) {}
+
+  std::string Obey(const std::string& line) {
+    std::string verb;
+    std::string name;  // of a queue, or a held task's bytes
+    std::string text;
+    std::istringstream(line) >> verb >> name >> text;
+    const lull::Seconds timeout =
+        text.empty() ? lull::kForever : lull::Seconds(std::strtod(text.c_str(), nullptr));
+    if (verb == "take") return Take(name, timeout);
+    if (verb == "collect") return Show(client_.Collect(name, timeout));
+    if (verb == "call") return Show(client_.Call(name, text, lull::kForever));
+    if (verb == "submit") {
+      client_.Submit(name, text, {.parent = LULL_NO_PARENT});
+    } else if (verb == "fill") {
+      client_.SubmitMany(name, std::vector(std::stoul(text), std::string(64, 'x')));
+    } else if (verb == "finish") {
+      held_.extract(name).mapped().Finish(text);
+    } else if (verb == "fail") {
+      held_.extract(name).mapped().Fail(text);
+    } else if (verb == "serve") {
+      client_.Work(name, [](const lull::Task& task) { return task.AsText(); });
+    } else if (verb == "close") {
+      client_.Close(name);
+    } else if (verb == "fork") {
+      return Fork();
+    } else if (verb == "sync") {
+      client_.Sync();
+    } else {
+      return "unknown command";
+    }
+    return "ok";
+  }
+
+ private:
+  std::string Take(const std::string& queue, lull::Seconds timeout) {
+    auto task = client_.Take(queue, timeout);
+    if (!task) return Nothing(task);
+    const std::string bytes(task->AsText());
+    const int attempt = task->attempt();
+    held_.emplace(bytes, *std::move(task));
+    return attempt == 1 ? bytes : bytes + "#" + std::to_string(attempt);
+  }
+
+  // The child keeps the connection open until the test closes our input.
+  static std::string Fork() {
+    if (fork() != 0) return "ok";
+    std::cin.ignore();
+    _exit(0);
+  }
+
+  lull::Client client_;
+  std::map<std::string, lull::Task> held_;
+};
+
+}  // namespace
+
+int main(int argc, char** argv) try {
+  const char* job = argc > 2 ? argv[2] : nullptr;
+  Member member(argv[1] == std::string("create") ? lull::Client::Create(job)
+                                                 : lull::Client::Connect(job));
+  std::cout << "joined" << std::endl;
+  for (std::string line; std::getline(std::cin, line);) {
+    try {
+      std::cout << member.Obey(line) << std::endl;
+    } catch (const lull::Error& error) {
+      std::cout << "error " << error.code() << ": " << error.what() << std::endl;
+    }
+  }
+} catch (const lull::Error& error) {
+  std::cout << "error " << error.code() << ": " << error.what() << std::endl;
+  return error.code();
+}

@@ -1,0 +1,19 @@
+#!/bin/bash
+# Installs what is missing, then builds, checks and tests everything. Tests that need root, for
+# systemd or for other users, are skipped without it.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+deploy/setup.sh --tests
+
+# Builds in folder $1 with the remaining options, and runs its tests.
+build_and_test() {
+  cmake -S . -B "$1" -G Ninja --log-level=WARNING -DLULL_TESTS=ON \
+    -DCMAKE_COMPILE_WARNING_AS_ERROR=ON "${@:2}"
+  cmake --build "$1" --parallel "$(nproc)"
+  ctest --test-dir "$1" --output-on-failure --no-tests=error
+}
+
+build_and_test build
+build_and_test build/sanitized -DLULL_MPI=OFF -DCMAKE_BUILD_TYPE=Debug -DCMAKE_CXX_FLAGS_DEBUG=-g1 \
+  -DLULL_SANITIZE=address,undefined
+tests/lint.sh

@@ -1,0 +1,90 @@
+import socket
+
+import pytest
+from harness.processes import as_user, run, wait_until
+
+
+def test_a_second_daemon_is_refused_and_harms_nothing(broker):
+    member = broker.member("create")
+    second = run(*broker.command, check=False)
+    assert second.returncode == 7 and "another broker is listening" in second.stderr
+    assert member("sync") == "ok"
+
+
+def test_a_stale_socket_is_explained_and_replaced(broker):
+    broker.kill()
+    assert "the socket is stale" in broker.lull("status").stderr
+    broker.start()
+
+
+def test_a_clean_stop_removes_the_socket(broker):
+    broker.member("create").tell("call q x")
+    broker.process.terminate()
+    assert broker.process.wait() == 0 and not broker.socket.exists()
+    broker.start()
+
+
+@pytest.mark.parametrize("name, words", [
+    ("x" * 120, "too long"), ("file", "is not a socket"), ("none/x", "No such file")])
+def test_a_bad_socket_path_is_explained(prefix, folder, name, words):
+    (folder / "file").write_text("precious")
+    done = run(prefix / "bin/lulld", "--socket", folder / name, "--state-dir", folder, check=False)
+    assert done.returncode != 0 and words in done.stderr
+    assert (folder / "file").read_text() == "precious"
+
+
+@pytest.mark.parametrize("garbage", [b"", b"GET / HTTP/1.1\r\n\r\n", b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n" + b"\xff" * 999])
+def test_garbage_harms_nobody(broker, garbage):
+    member = broker.member("create")
+    with socket.socket(socket.AF_UNIX) as raw:
+        raw.connect(str(broker.socket))
+        raw.sendall(garbage)
+        assert [member("submit q x"), member("take q")] == ["ok", "x"]
+
+
+@pytest.mark.parametrize("forks", [False, True])
+def test_a_killed_workers_task_goes_back(broker, forks):
+    boss, worker = broker.member("create", "j"), broker.member("connect", "j")
+    boss("submit q x")
+    assert worker("take q") == "x"
+    if forks:
+        worker("fork")
+    worker.kill()
+    assert boss("take q") == "x#2"
+
+
+def test_256_members_connecting_at_once_all_get_in(broker):
+    broker.member("create", "j")
+    guests = [broker.start_member("connect", "j") for _ in range(256)]
+    assert [guest.hear() for guest in guests] == ["joined"] * 256
+    assert len(broker.activities()) == 257
+
+
+def test_users_are_apart(broker, root):
+    ann, bob = as_user(4001), as_user(4002)
+    broker.member("create", "j", user=ann)("submit secret x")
+    assert "no job named" in broker.start_member("connect", "j", user=bob).hear()
+    assert broker.status(user=bob)["jobs"] == []
+    assert broker.member("create", "j", user=bob)("take secret") == "finished"
+    assert [job["uid"] for job in broker.status(user=ann)["jobs"]] == [4001]
+    assert [job["uid"] for job in broker.status()["jobs"]] == [4001, 4002]
+
+
+def test_status_shows_queues_members_and_failures(broker):
+    boss, worker, idler = broker.member("create", "j"), *(broker.member("connect", "j") for _ in "12")
+    for task in "abcd":
+        boss(f"submit cases {task}")
+    for command in ["take cases", "finish a A", "take cases", "fail b bad\x1b[2J", "take cases"]:
+        worker(command)
+    idler.tell("take other")
+    wait_until(lambda: broker.activities() == ["ELSEWHERE", "WORKING", "TAKING"])
+
+    status = broker.status()
+    queue = status["jobs"][0]["queues"][0]
+    assert [int(queue[key]) for key in ("waiting", "running", "done", "failed")] == [1, 1, 1, 1]
+    assert status["daemon"]["pid"] == broker.process.pid and int(status["daemon"]["wakeups"]) > 0
+    text = broker.lull("status").stdout
+    for words in ['Job "j"', "task 1 of cases failed: bad\\x1b[2J", "running 1 task",
+                  "waiting for a task from other"]:
+        assert words in text
+    assert broker.lull("status", "--job", "k").returncode == 6

@@ -1,0 +1,45 @@
+#!/bin/bash
+# Runs inside with-systemd.sh, for test_systemd.py:  under_systemd.sh system|user PREFIX
+set -euxo pipefail
+manager=$1 prefix=$2
+mkdir -p "$prefix"
+cp -r ".$prefix/." "$prefix"
+export PATH=$prefix/bin:$PATH PKG_CONFIG_PATH=$prefix/lib/pkgconfig
+read -ra flags < <(pkg-config --cflags --libs lull-mpi)
+mpicc.openmpi roll_call.c "${flags[@]}" -o /tmp/roll_call
+cd /tmp
+
+control() { systemctl "--$manager" "$@"; }
+property() { control show --value --property "$1" lull.service; }
+wait_until() { for _ in {1..3000}; do "$@" && return; sleep 0.01; done; false; }
+is() { [[ $(property "$1") == "$2" ]]; }
+logged() { journalctl --identifier lulld | grep -F "$1"; }
+as_ordinary_user=()
+[[ $manager == user ]] || as_ordinary_user=(setpriv --reuid 65534 --regid 65534 --clear-groups env HOME=/tmp)
+job() {
+  [[ $("${as_ordinary_user[@]}" mpirun.openmpi --oversubscribe -n 2 ./roll_call) == *"1 x 7 = 7" ]]
+}
+trap 'journalctl --no-pager' ERR
+
+control daemon-reload
+control enable --now lull.socket
+is ActiveState inactive
+
+# A job starts the service, and uses it in place of a private broker.
+job
+is ActiveState active
+[[ $(lull status) == *"pid $(property MainPID),"* && -z $(find /tmp -type s -name lull.sock) ]]
+wait_until logged "starts with 2 ranks"
+
+# It comes back after a crash, and stops cleanly.
+control kill --signal KILL lull.service
+wait_until is NRestarts 1
+job
+control stop lull.service
+is Result success
+
+# With nobody attached it exits, and the next job brings it back.
+job
+wait_until is ActiveState inactive
+is Result success
+job
