@@ -1,5 +1,5 @@
 # What the library and the command share: finding the broker and opening a channel to it.
-add_library(lull_dial STATIC environment.cc locate.cc private_broker.cc stream.cc)
+add_library(lull_dial STATIC environment.cc locate.cc private_broker.cc stream.cc subprocess.cc)
 target_include_directories(lull_dial PUBLIC .)
 target_link_libraries(lull_dial PUBLIC lull_wire gRPC::grpc++ ${CMAKE_DL_LIBS})
 
@@ -15,7 +15,7 @@ target_link_options(lull PRIVATE
 set_target_properties(lull PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
 add_dependencies(lull lulld)
 
-add_executable(lull_command cli/admin.cc cli/main.cc cli/print_status.cc)
+add_executable(lull_command cli/admin.cc cli/elf_file.cc cli/exec.cc cli/main.cc cli/print_status.cc)
 target_link_libraries(lull_command PRIVATE lull_dial lull_services CLI11::CLI11)
 set_target_properties(lull_command PROPERTIES
   OUTPUT_NAME lull RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)

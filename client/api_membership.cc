@@ -128,7 +128,8 @@ void lull_bridge_outlast(const lull_invitation* invitation, void (*progress)(voi
     v1::Request request;
     request.mutable_join()->set_outlast(message.job());
     stream.Send(request.SerializeAsString());
-    for (auto nap = 1000us; !stream.AwaitReadable(nap); nap = std::min(nap + nap / 8, 2'000'000us)) {
+    for (auto nap = 1000us; !stream.AwaitReadable(nap);
+         nap = std::min(nap + nap / 8, 2'000'000us)) {
       progress();
     }
   });

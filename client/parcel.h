@@ -19,11 +19,11 @@ class Parcel {
     if (payloads.sizes_size() == 1) {
       // A string is terminated, and aligned once it is too long to lie within its own object.
       bytes_ = std::move(*payloads.mutable_data());
-      bytes_.reserve(std::max(bytes_.size(), sizeof bytes_));
+      bytes_.reserve(std::max(bytes_.size(), kOnTheHeap));
       items_.push_back(bytes_);
       return;
     }
-    size_t total = sizeof bytes_;
+    size_t total = kOnTheHeap;
     for (const uint32_t size : payloads.sizes()) total += Padded(size);
     bytes_.resize(total);
     items_.reserve(payloads.sizes_size());
@@ -41,6 +41,8 @@ class Parcel {
   std::string_view operator[](size_t at) const { return items_[at]; }
 
  private:
+  static constexpr size_t kOnTheHeap = sizeof(std::string);
+
   static size_t Padded(size_t size) {
     return (size / alignof(std::max_align_t) + 1) * alignof(std::max_align_t);
   }

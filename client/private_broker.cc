@@ -2,17 +2,14 @@
 
 #include <absl/strings/ascii.h>
 #include <absl/strings/match.h>
-#include <absl/strings/strip.h>
 #include <fcntl.h>
-#include <spawn.h>
 #include <sys/file.h>
 #include <sys/stat.h>
-#include <sys/wait.h>
 
-#include <array>
 #include <vector>
 
 #include "environment.h"
+#include "subprocess.h"
 #include "wire/fault.h"
 #include "wire/text.h"
 #include "wire/unix_socket.h"
@@ -35,51 +32,16 @@ Fd OpenOwnFolder(const std::string& path) {
   return folder;
 }
 
-std::vector<char*> Pointers(std::vector<std::string>& strings) {
-  std::vector<char*> pointers;
-  pointers.reserve(strings.size() + 1);
-  for (std::string& string : strings) pointers.push_back(string.data());
-  pointers.push_back(nullptr);
-  return pointers;
-}
-
 // Returns what lulld printed before it was ready or gave up.
 std::string StartBroker(const v1::Address& address) {
-  std::vector<std::string> arguments = {InstallPrefix() / "bin/lulld",
-                                        "--private",
-                                        "--socket",
-                                        address.socket(),
-                                        "--state-dir",
-                                        address.state_dir()};
   // Nothing else of the rank's: LD_PRELOAD and MPI's variables would do harm.
-  std::vector<std::string> environment;
+  std::vector<std::string> settings;
   for (char** entry = environ; *entry != nullptr; ++entry) {
-    if (absl::StartsWith(*entry, "LD_LIBRARY_PATH=") || absl::StartsWith(*entry, "LULLD_")) {
-      environment.emplace_back(*entry);
-    }
+    if (absl::StartsWith(*entry, "LULLD_")) settings.emplace_back(*entry);
   }
-  std::array<int, 2> ends{};
-  Checked(pipe2(ends.data(), O_CLOEXEC), "open a pipe");
-  const Fd from_broker(ends[0]);
-  Fd broker_stderr(ends[1]);
-
-  posix_spawn_file_actions_t actions;
-  posix_spawn_file_actions_init(&actions);
-  posix_spawn_file_actions_adddup2(&actions, *broker_stderr, STDERR_FILENO);
-  pid_t pid = 0;
-  const int error = posix_spawn(&pid, arguments[0].c_str(), &actions, nullptr,
-                                Pointers(arguments).data(), Pointers(environment).data());
-  posix_spawn_file_actions_destroy(&actions);
-  if (error != 0) return fmt::format("cannot run {}: {}", arguments[0], SystemMessage(error));
-  broker_stderr = Fd();
-  TEMP_FAILURE_RETRY(waitpid(pid, nullptr, 0));
-
-  std::string printed;
-  std::array<char, 512> buffer{};
-  for (ssize_t size = 0;
-       (size = TEMP_FAILURE_RETRY(read(*from_broker, buffer.data(), buffer.size()))) > 0;) {
-    printed.append(buffer.data(), size);
-  }
+  std::string printed = OutputOf({InstallPrefix() / "bin/lulld", "--private", "--socket",
+                                  address.socket(), "--state-dir", address.state_dir()},
+                                 settings);
   absl::StripAsciiWhitespace(&printed);
   return printed;
 }

@@ -6,6 +6,13 @@ endfunction()
 lull_pkg_config(lull "Lull's client, without MPI" "" "" -llull)
 if(LULL_MPI)
   lull_pkg_config(lull-mpi "Lull for MPI programs; compile with mpicc or mpicxx" lull "" -llull_mpi)
+  lull_pkg_config(lull-wait "Lull's drop-in, to link in place of lull exec" "" ""
+    -Wl,--push-state,--no-as-needed,-llull_wait,--pop-state)
+endif()
+if(TARGET lull_mpich)
+  lull_pkg_config(lull-mpi-mpich "As lull-mpi, for MPICH" lull "" -llull_mpi_mpich)
+  lull_pkg_config(lull-wait-mpich "As lull-wait, for MPICH" "" ""
+    -Wl,--push-state,--no-as-needed,-llull_wait_mpich,--pop-state)
 endif()
 
 include(CMakePackageConfigHelpers)

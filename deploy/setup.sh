@@ -11,9 +11,10 @@ packages=(cmake g++ gfortran ninja-build pkg-config libabsl-dev libcli11-dev lib
 case ${1-} in
   "") ;;
   --tests)
-    packages+=(beanstalkd clang-format clang-tidy cppzmq-dev git iproute2 libgmock-dev libgtest-dev
-      libhiredis-dev libmpich-dev libnats-dev librapidcheck-dev mpich mypy nats-server procps
-      python3-grpcio python3-protobuf python3-pytest redis-server shellcheck systemd)
+    packages+=(beanstalkd clang-format clang-tidy cppzmq-dev ffindex git hpcc iproute2 libgmock-dev libgtest-dev
+      libhiredis-dev libmpich-dev libnats-dev librapidcheck-dev mpich mumps-test
+      mypy nats-server procps python3-grpcio python3-mpi4py python3-protobuf python3-pytest redis-server
+      scalapack-mpi-test shellcheck systemd)
     ;;
   *) echo "usage: setup.sh [--tests]" >&2 && exit 2 ;;
 esac

@@ -17,11 +17,7 @@ if(NOT LULL_MPI)
   return()
 endif()
 
-foreach(source attach_cases.c member.cc)
-  cmake_path(GET source STEM name)
-  add_executable(${name} programs/${source})
-  target_link_libraries(${name} PRIVATE lull_mpi)
-endforeach()
+add_subdirectory(programs)
 add_subdirectory(bench)
 
 file(GLOB system_tests CONFIGURE_DEPENDS system/test_*.py)

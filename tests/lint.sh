@@ -8,5 +8,5 @@ files '*.c' '*.cc' '*.h' '*.hpp' | xargs -0 clang-format --dry-run --Werror
 files '*.sh' .ci/run | xargs -0 shellcheck
 files '*.py' ':!tests/system' | xargs -0 /usr/bin/mypy --strict --cache-dir build/mypy
 files '*.c' '*.cc' | xargs -0 -n 1 -P "$(nproc)" clang-tidy -p build --quiet \
-  --extra-arg=-fno-caret-diagnostics
+  --extra-arg=-fno-caret-diagnostics --extra-arg=-Wno-unknown-warning-option
 echo "Format and style are clean."

@@ -20,7 +20,7 @@ LinkKey KeyOf(uid_t user, const v1::Ticket& ticket) {
 // Lasts from one call to the next.
 class UnaryLink final : public Link, public std::enable_shared_from_this<UnaryLink> {
  public:
-  UnaryLink(ucred peer, std::shared_ptr<Links> links) : Link(peer), links_(links) {}
+  UnaryLink(ucred peer, const std::shared_ptr<Links>& links) : Link(peer), links_(links) {}
 
   void Send(v1::Reply reply) override;
   void Unlist() {

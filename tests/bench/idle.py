@@ -14,7 +14,7 @@ SECONDS = 20
 def main() -> None:
     table(f"Idle for {SECONDS} s", ["Process", "CPU %", "Wake-ups /s", "Threads that woke", "MB"])
     with (tempfile.TemporaryDirectory() as folder, Broker(Path(folder)) as broker,
-          started(*mpirun(4), BUILD / "tests/attach_cases", "idle", env=broker.env) as job):
+          started(*mpirun(4), BUILD / "tests/programs/attach_cases", "idle", env=broker.env) as job):
         wait_until(lambda: broker.activities() == ["ELSEWHERE", "LEFT", "TAKING", "TAKING"])
         ranks = [member["pid"] for member in broker.status()["jobs"][0]["members"]]
         pids = {"lulld": broker.process.pid, "rank in lull_take": ranks[2], "rank in MPI_Finalize": ranks[1]}

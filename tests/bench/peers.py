@@ -25,8 +25,9 @@ SERVERS: dict[str, list[Word]] = {
 
 def listens(name: str, folder: Path) -> bool:
     with socket.socket(socket.AF_INET if name == "nats" else socket.AF_UNIX) as probe:
-        address = ("127.0.0.1", NATS_PORT) if name == "nats" else str(folder / f"{name}.sock")
-        return probe.connect_ex(address) == 0
+        if name == "nats":
+            return probe.connect_ex(("127.0.0.1", NATS_PORT)) == 0
+        return probe.connect_ex(str(folder / f"{name}.sock")) == 0
 
 
 @contextlib.contextmanager

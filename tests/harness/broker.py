@@ -34,11 +34,11 @@ class Member:
         self.process.wait()
 
 
-class Broker(contextlib.ExitStack):
+class Broker:
     """Ends the daemon, and the members that it started, on exit."""
 
     def __init__(self, folder: Path, *options: Word, prefix: Path = BUILD) -> None:
-        super().__init__()
+        self.processes = contextlib.ExitStack()
         self.prefix = prefix
         self.socket = folder / "lull.sock"
         self.state = folder / "state"
@@ -48,9 +48,15 @@ class Broker(contextlib.ExitStack):
             prefix / "bin/lulld", "--socket", self.socket, "--state-dir", self.state, *options]
         self.start()
 
+    def __enter__(self) -> "Broker":
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.processes.close()
+
     def start(self) -> None:
         with self.log.open("a") as log:
-            self.process = self.enter_context(started(*self.command, stderr=log))
+            self.process = self.processes.enter_context(started(*self.command, stderr=log))
         wait_until(lambda: self.process.poll() is not None or self.lull("status").returncode == 0)
         assert self.process.poll() is None, self.log.read_text()
 
@@ -68,8 +74,8 @@ class Broker(contextlib.ExitStack):
         return [member["activity"] for job in self.status()["jobs"] for member in job["members"]]
 
     def start_member(self, *words: Word, user: Sequence[Word] = ()) -> Member:
-        program = self.prefix / "tests/member"
-        return Member(self.enter_context(started(*user, program, *words, env=self.env)))
+        program = self.prefix / "tests/programs/member"
+        return Member(self.processes.enter_context(started(*user, program, *words, env=self.env)))
 
     def member(self, *words: Word, user: Sequence[Word] = ()) -> Member:
         member = self.start_member(*words, user=user)

@@ -24,10 +24,10 @@ def prefix():
     """An install that every user may run, with the test programs beside it."""
     with open_folder() as folder:
         run("cmake", "--install", BUILD, "--prefix", folder)
-        (folder / "tests").mkdir()
+        (folder / "tests/programs").mkdir(parents=True)
         flags = run("pkg-config", "--libs", "lull", env={"PKG_CONFIG_PATH": f"{folder}/lib/pkgconfig"})
-        run("c++", BUILD / "tests/CMakeFiles/member.dir/programs/member.cc.o", *flags.stdout.split(),
-            "-o", folder / "tests/member")
+        run("c++", BUILD / "tests/programs/CMakeFiles/member.dir/member.cc.o", *flags.stdout.split(),
+            "-o", folder / "tests/programs/member")
         yield folder
 
 

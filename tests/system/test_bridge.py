@@ -1,7 +1,7 @@
 import pytest
 from harness.processes import BUILD, SOURCE, costs, mpirun, run, started, wait_until
 
-CASES = BUILD / "tests/attach_cases"
+CASES = BUILD / "tests/programs/attach_cases"
 
 
 @pytest.mark.parametrize("case, groups", [

@@ -10,7 +10,7 @@ def test_racing_clients_start_one_broker_that_leaves_by_itself(prefix, no_broker
     env = no_broker | {"OMPI_COMM_WORLD_RANK": "0", "LD_PRELOAD": "libm.so.6", "LULLD_LINGER": "1"}
     with contextlib.ExitStack() as stack:
         members = [Member(stack.enter_context(
-            started("taskset", "-c", min(os.sched_getaffinity(0)), prefix / "tests/member", "create", env=env)))
+            started("taskset", "-c", min(os.sched_getaffinity(0)), prefix / "tests/programs/member", "create", env=env)))
             for _ in range(16)]
         assert [member.hear() for member in members] == ["joined"] * 16
         assert len(status(env)["jobs"]) == 16
@@ -32,12 +32,12 @@ def test_allocations_do_not_share_a_broker(prefix, no_broker):
     pids = set()
     for allocation in "12":
         env = no_broker | {"SLURM_JOB_ID": allocation}
-        run(prefix / "tests/member", "create", env=env)
+        run(prefix / "tests/programs/member", "create", env=env)
         pids.add(status(env)["daemon"]["pid"])
     assert len(pids) == 2
 
 
 def test_another_users_folder_is_not_trusted(prefix, folder, no_broker, root):
     run(*as_user(4002), "mkdir", "-m", "777", folder / "lull-4001")
-    done = run(*as_user(4001), prefix / "tests/member", "create", env=no_broker, check=False)
+    done = run(*as_user(4001), prefix / "tests/programs/member", "create", env=no_broker, check=False)
     assert "is not a folder of yours alone" in done.stdout

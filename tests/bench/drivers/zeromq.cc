@@ -96,7 +96,9 @@ class Dealer {
   Header header_;
 };
 
-int main(int argc, char** argv) {
+int main(int argc, char** argv) try {
   if (argc == 2 && Bytes(argv[1]) == "broker") broker();
   return run_forked<Dealer>(Options("zeromq", argc, argv));
+} catch (const std::exception& error) {
+  check(false, error.what());
 }

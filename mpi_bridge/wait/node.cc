@@ -1,0 +1,110 @@
+#include "node.h"
+
+#include <fcntl.h>
+#include <lull/lull.h>
+#include <sched.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+
+#include <cstdio>
+
+#include "process.h"
+
+namespace lull::wait {
+namespace {
+
+// MPI_Init has just brought all ranks together, so one that stays away is not going to come.
+constexpr std::chrono::seconds kRollCall{20};
+
+void RequireEveryRank() {
+  MPI_Request request = MPI_REQUEST_NULL;
+  PMPI_Ibarrier(MPI_COMM_WORLD, &request);
+  const Clock::time_point deadline = Clock::now() + kRollCall;
+  for (int done = 0; PMPI_Test(&request, &done, MPI_STATUS_IGNORE), done == 0; sched_yield()) {
+    if (Clock::now() < deadline) continue;
+    Refuse(LULL_UNSUPPORTED,
+           "some ranks run without the drop-in; put `lull exec` before every program on mpirun's "
+           "command line");
+  }
+}
+
+// A rank holds a lock on its own byte of the file. The kernel drops it when the rank dies, and a
+// forked child does not inherit it.
+struct flock LifeOf(SlotId id) {
+  return {.l_type = F_WRLCK, .l_whence = SEEK_SET, .l_start = id, .l_len = 1};
+}
+
+}  // namespace
+
+void Node::Join() {
+  RequireEveryRank();
+  MPI_Comm ranks = MPI_COMM_NULL;
+  PMPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &ranks);
+  cpu_set_t cores{};
+  sched_getaffinity(0, sizeof cores, &cores);
+  PMPI_Allreduce(MPI_IN_PLACE, &cores, sizeof cores, MPI_BYTE, MPI_BOR, ranks);
+  PMPI_Comm_size(ranks, &size_);
+  crowded_ = size_ > CPU_COUNT(&cores);
+  if (!Share(process.settings.rings ? ranks : MPI_COMM_SELF) && !Share(MPI_COMM_SELF)) {
+    Refuse(LULL_SYSTEM, "cannot map memory for the drop-in: %m");
+  }
+  PMPI_Comm_free(&ranks);
+}
+
+bool Node::Share(MPI_Comm ranks) {
+  PMPI_Comm_size(ranks, &size_);
+  PMPI_Comm_rank(ranks, &self_);
+  struct {
+    std::array<char, 64> path;
+    struct stat file;
+  } offer{};
+  if (self_ == 0) {
+    file_ = memfd_create("lull-bells", MFD_CLOEXEC);
+    std::snprintf(offer.path.data(), offer.path.size(), "/proc/%d/fd/%d", getpid(), file_);
+    fstat(file_, &offer.file);
+  }
+  PMPI_Bcast(&offer, sizeof offer, MPI_BYTE, 0, ranks);
+  // In another pid namespace the path may lead to some other file.
+  if (struct stat seen{}; self_ != 0 && stat(offer.path.data(), &seen) == 0 &&
+                          seen.st_dev == offer.file.st_dev && seen.st_ino == offer.file.st_ino) {
+    file_ = open(offer.path.data(), O_RDWR | O_CLOEXEC);
+  }
+  int mapped = Map() ? 1 : 0;
+  PMPI_Allreduce(MPI_IN_PLACE, &mapped, 1, MPI_INT, MPI_MIN, ranks);
+  PMPI_Comm_group(ranks, &group_);
+  return mapped != 0;
+}
+
+bool Node::Map() {
+  const size_t slots = size_;
+  const size_t bytes = slots * sizeof(Slot) + (kMeetings + slots * slots) * sizeof(uint64_t);
+  if (ftruncate(file_, static_cast<off_t>(bytes)) != 0) return false;
+  void* memory = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, file_, 0);
+  if (memory == MAP_FAILED) return false;
+  slots_ = static_cast<Slot*>(memory);
+  meeting_keys_ = reinterpret_cast<std::atomic<uint64_t>*>(slots_ + slots);
+  owed_ = reinterpret_cast<std::atomic<int64_t>*>(meeting_keys_ + kMeetings);
+  struct flock life = LifeOf(self_);
+  return fcntl(file_, F_SETLK, &life) == 0;
+}
+
+int Node::MeetingFor(uint64_t key) const {
+  for (int probe = 0; probe < kMeetings; ++probe) {
+    const int index = static_cast<int>((key + probe) % kMeetings);
+    uint64_t found = 0;
+    if (meeting_keys_[index].compare_exchange_strong(found, key) || found == key) return index;
+  }
+  return -1;
+}
+
+bool Node::IsAlive(SlotId id) const {
+  struct flock life = LifeOf(id);
+  return fcntl(file_, F_GETLK, &life) == 0 && life.l_type != F_UNLCK;
+}
+
+void Node::RingAll() const {
+  Bell::Fence();
+  for (SlotId id = 0; id < size_; ++id) slots_[id].bell.RingFenced();
+}
+
+}  // namespace lull::wait

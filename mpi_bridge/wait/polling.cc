@@ -1,0 +1,42 @@
+#include "polling.h"
+
+#include <memory>
+
+#include "waiter.h"
+
+namespace lull::wait {
+namespace {
+
+// Polls further apart than this have work between them.
+constexpr std::chrono::microseconds kTightLoop{5};
+// The first polls after a nap find the caches cold.
+constexpr std::chrono::microseconds kTightAfterNap{100};
+
+// The loop may be watching something besides MPI, such as the time.
+class LoopWaiter final : public Waiter {
+  Outlook Foresee() override { return {.may_be_deaf = true}; }
+};
+
+struct Loop {
+  Clock::time_point last_poll;
+  Duration tolerance;
+  std::unique_ptr<Waiter> waiter;
+};
+
+}  // namespace
+
+void NotePoll(bool found) {
+  thread_local Loop loop;
+  const Clock::time_point now = Clock::now();
+  const Duration gap = now - std::exchange(loop.last_poll, now);
+  const Duration tolerance = std::exchange(loop.tolerance, kTightLoop);
+  if (found || gap > tolerance) return loop.waiter.reset();
+  process.totals.polled += gap.count();
+  if (!process.settings.sleep_in_polls) return;
+  if (!loop.waiter) loop.waiter = std::make_unique<LoopWaiter>();
+  loop.waiter->Poll();
+  loop.last_poll = Clock::now();
+  if (loop.last_poll - now > kTightLoop) loop.tolerance = kTightAfterNap;
+}
+
+}  // namespace lull::wait

@@ -1,0 +1,45 @@
+// Sends that are not finished. They need both ends inside MPI, perhaps many times over, so the
+// sender publishes them, and each end rings the other whenever it has been in MPI.
+#pragma once
+
+#include <mpi.h>
+
+#include <cstdint>
+#include <vector>
+
+#include "node.h"
+
+namespace lull::wait {
+
+// Zero for arguments that MPI will refuse.
+int64_t Bytes(int64_t count, MPI_Datatype type);
+
+// Published for as long as it exists.
+class Transfer {
+ public:
+  Transfer(std::vector<SlotId> receivers, int64_t bytes);
+  Transfer(Transfer&& other) noexcept = default;
+  Transfer& operator=(Transfer&& other) = delete;
+  ~Transfer();
+
+ private:
+  void Publish(int sign) const;
+
+  std::vector<SlotId> receivers_;
+  int64_t bytes_;
+};
+
+// For a send whose end cannot be seen: it counts as unfinished until ForgetUnseenSends.
+void NoteUnseenSend(SlotId receiver, int64_t bytes);
+void ForgetUnseenSends();
+
+void RingPartnersNow();
+inline void RingPartners() {
+  if (node.own().transfers.load(std::memory_order_relaxed) != 0) RingPartnersNow();
+}
+
+// What is in transit between this rank and others that are also waiting in MPI, and so should be
+// moving. Zero means that nothing can move until a partner enters MPI, and rings.
+int64_t BytesInMotion();
+
+}  // namespace lull::wait

@@ -1,0 +1,84 @@
+// One blocking call, from the inside. MPI's own loop does the waiting, and calls Poll after each
+// fruitless look (see progress_hook.h). Poll lets it spin for a while, and then sleeps on the bell.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <utility>
+
+#include "process.h"
+#include "transfers.h"
+
+namespace lull::wait {
+
+// What a waiter can tell about the time to come.
+struct Outlook {
+  bool imminent = false;     // all that it needs is there, so sleeping would only delay it
+  bool may_miss = false;     // a step may come without a ring soon after the last ring
+  bool may_be_deaf = false;  // or at any time
+  int64_t bytes = 0;         // may be moving, which takes both ends awake
+};
+
+class Waiter {
+ public:
+  Waiter() = default;
+  Waiter(const Waiter&) = delete;
+  Waiter& operator=(const Waiter&) = delete;
+  virtual ~Waiter() {
+    if (start_) Conclude();
+  }
+
+  // It may not call MPI, and neither may the functions below.
+  void Poll() {
+    if (--polls_to_skip_ < 0) Consider();
+  }
+
+  // Runs `call`, with this waiter polled from within it.
+  template <class Call>
+  int During(Call call) {
+    current = this;
+    const int code = call();
+    current = nullptr;
+    RingPartners();
+    return code;
+  }
+
+  // Waits for `ready` first, where sleeping within MPI is impossible or would block other threads.
+  template <class Ready, class Call>
+  int During(Ready ready, Call call) {
+    if (process.sleeps_outside) {
+      while (!ready()) Poll();
+    }
+    return During(call);
+  }
+
+  static inline constinit thread_local Waiter* current = nullptr;
+
+ protected:
+  // The call has posted its messages, and did not finish at once.
+  virtual void OnBlocked() {}
+  // It has lasted long enough for bookkeeping not to matter.
+  virtual void OnSettled() {}
+  virtual Outlook Foresee() { return {.may_be_deaf = process.windows > 0}; }
+
+ private:
+  void Consider();
+  void Settle();
+  Outlook FullOutlook();
+  bool ShouldSpin(Clock::time_point now, const Outlook& outlook) const;
+  Duration NapFor(Clock::time_point now, const Outlook& outlook) const;
+  void Nap(Clock::time_point now);
+  void Conclude();
+
+  int polls_to_skip_ = 0;
+  bool blocked_ = false;
+  bool settled_ = false;
+  std::optional<Clock::time_point> start_;
+  std::optional<Bell::Token> armed_;
+  Clock::time_point last_sign_;  // of life: the start, a ring, or work that MPI did
+  Duration full_nap_{};          // the last nap, if no ring cut it short
+  Duration cpu_at_wake_;
+  std::optional<Duration> idle_at_first_nap_;
+};
+
+}  // namespace lull::wait

@@ -1,0 +1,130 @@
+/* Plain MPI programs in particular situations, one for each argument. */
+#include <signal.h>
+#include <stdlib.h>
+
+#include "asleep.h"
+
+static int rank;
+static int size;
+static int first_pid; /* rank 0's */
+
+/* Rank 1 finalizes at once. The others take turns with a master in MPI_Waitany. */
+static void early_worker(void) {
+  enum { REQUESTS = 20 };
+  int served[3] = {0};
+  int numbers[3];
+  MPI_Request requests[3];
+  for (int i = 0; i < REQUESTS && rank > 1; i++) {
+    if (rank == 2) await_sleep(first_pid, "Waitany");
+    MPI_Sendrecv_replace(&i, 1, MPI_INT, 0, 0, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+  }
+  if (rank != 0) return;
+  for (int w = 0; w < 3; w++)
+    MPI_Irecv(&numbers[w], 1, MPI_INT, w + 1, 0, MPI_COMM_WORLD, &requests[w]);
+  for (int i = 0, w; i < 2 * REQUESTS; i++) {
+    MPI_Waitany(3, requests, &w, MPI_STATUS_IGNORE);
+    MPI_Send(&numbers[w], 1, MPI_INT, w + 1, 0, MPI_COMM_WORLD);
+    if (++served[w] < REQUESTS)
+      MPI_Irecv(&numbers[w], 1, MPI_INT, w + 1, 0, MPI_COMM_WORLD, &requests[w]);
+  }
+  MPI_Cancel(&requests[0]);
+  MPI_Wait(&requests[0], MPI_STATUS_IGNORE);
+  printf("served %d %d %d\n", served[0], served[1], served[2]);
+}
+
+/* Sloppy, but it runs on both MPIs: the root leaves its broadcast before the other has entered. */
+static void run_ahead(void) {
+  int value = rank + 1;
+  int sum = 0;
+  if (rank == 1) MPI_Recv(&sum, 1, MPI_INT, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+  MPI_Bcast(&value, 1, MPI_INT, 0, MPI_COMM_WORLD);
+  MPI_Reduce(&value, &sum, 1, MPI_INT, MPI_SUM, 1, MPI_COMM_WORLD);
+  if (rank == 0) MPI_Send(&value, 1, MPI_INT, 1, 0, MPI_COMM_WORLD);
+  if (rank == 1) printf("sum %d\n", sum);
+}
+
+static void survivors(void) {
+  if (rank == 2) raise(SIGKILL);
+  if (rank == 1) await_sleep(first_pid, "Recv");
+  int value = rank;
+  MPI_Sendrecv_replace(&value, 1, MPI_INT, 1 - rank, 0, 1 - rank, 0, MPI_COMM_WORLD,
+                       MPI_STATUS_IGNORE);
+}
+
+/* The child sleeps in a broadcast, and the parent in a receive. */
+static void spawn(char** argv) {
+  MPI_Comm other;
+  MPI_Comm_get_parent(&other);
+  const int is_child = other != MPI_COMM_NULL;
+  if (!is_child)
+    MPI_Comm_spawn(argv[0], argv + 1, 1, MPI_INFO_NULL, 0, MPI_COMM_SELF, &other,
+                   MPI_ERRCODES_IGNORE);
+  int pid = getpid();
+  MPI_Sendrecv_replace(&pid, 1, MPI_INT, 0, 0, 0, 0, other, MPI_STATUS_IGNORE);
+  if (!is_child) await_sleep(pid, "a spawned process");
+  int value = is_child ? 0 : 6;
+  MPI_Bcast(&value, 1, MPI_INT, is_child ? 0 : MPI_ROOT, other);
+  if (is_child) {
+    await_sleep(pid, "its parent");
+    value *= 7;
+    MPI_Send(&value, 1, MPI_INT, 0, 0, other);
+  } else {
+    MPI_Recv(&value, 1, MPI_INT, 0, 0, other, MPI_STATUS_IGNORE);
+    printf("answer %d\n", value);
+  }
+  MPI_Comm_disconnect(&other);
+}
+
+/* Rank 0 spins on MPI_Iprobe. Rank 1 sends once that sleeps, or else after half a second. */
+static void poll_loop(int expect_sleep) {
+  int found = 0;
+  while (rank == 0 && !found) MPI_Iprobe(1, 0, MPI_COMM_WORLD, &found, MPI_STATUS_IGNORE);
+  if (rank == 0) MPI_Recv(NULL, 0, MPI_INT, 1, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+  if (rank != 1) return;
+  if (expect_sleep) await_sleep(first_pid, "Iprobe");
+  if (!expect_sleep) usleep(500000);
+  MPI_Send(NULL, 0, MPI_INT, 0, 0, MPI_COMM_WORLD);
+}
+
+/* Rank 1 counts in the memory of rank 0, which is asleep. */
+static void passive_target(void) {
+  long* counter;
+  MPI_Win window;
+  MPI_Alloc_mem(64, MPI_INFO_NULL, &counter);
+  *counter = 0;
+  MPI_Win_create(counter, 64, 1, MPI_INFO_NULL, MPI_COMM_WORLD, &window);
+  if (rank == 1) await_sleep(first_pid, "Win_free");
+  long before = 0;
+  for (long i = 0, one = 1; i < 1000 && rank == 1; i++) {
+    MPI_Win_lock(MPI_LOCK_SHARED, 0, 0, window);
+    MPI_Fetch_and_op(&one, &before, MPI_LONG, 0, 0, MPI_SUM, window);
+    MPI_Win_unlock(0, window);
+  }
+  MPI_Win_free(&window);
+  if (rank == 0) printf("counted %ld\n", *counter);
+}
+
+int main(int argc, char** argv) {
+  MPI_Init(&argc, &argv);
+  MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+  MPI_Comm_size(MPI_COMM_WORLD, &size);
+  first_pid = getpid();
+  MPI_Bcast(&first_pid, 1, MPI_INT, 0, MPI_COMM_WORLD);
+  const char* name = argv[1];
+  if (strcmp(name, "early_worker") == 0) early_worker();
+  if (strcmp(name, "run_ahead") == 0) run_ahead();
+  if (strcmp(name, "survivors") == 0) survivors();
+  if (strcmp(name, "spawn") == 0) spawn(argv);
+  if (strcmp(name, "poll") == 0) poll_loop(argc > 2);
+  if (strcmp(name, "passive_target") == 0) passive_target();
+  if (strcmp(name, "child") == 0 && system("echo child | tr c C") != 0) return 1;
+  if (strcmp(name, "hold") == 0) {
+    printf("pid %d\n", getpid());
+    fflush(stdout);
+    if (rank == 0) getchar();
+    MPI_Bcast(&first_pid, 1, MPI_INT, 0, MPI_COMM_WORLD);
+  }
+  MPI_Finalize();
+  if (strcmp(name, "survivors") == 0) puts("survived");
+  return 0;
+}
