@@ -60,6 +60,7 @@ HostedJob& Broker::JobFor(uid_t user, const v1::Join& join) {
   }
   const uint64_t id = join.has_rank()    ? join.rank().job()
                       : join.has_clone() ? join.clone().of().job()
+                      : join.has_watch() ? join.watch().member().job()
                                          : join.outlast();
   const auto found = jobs_.find(id);
   if (found == jobs_.end() || found->second->owner() != user) {

@@ -3,6 +3,7 @@
 #include <sys/syscall.h>
 
 #include "core/report.h"
+#include "wire/rules.h"
 
 namespace lull {
 namespace {
@@ -25,11 +26,8 @@ HostedJob::HostedJob(Reactor& reactor, uid_t owner, Job::Settings settings,
       on_empty_(std::move(on_empty)) {}
 
 void HostedJob::Admit(Link& link, v1::Request& request) {
-  if (request.join().has_outlast()) {
-    link.job_ = this;
-    outlasting_.insert(&link);
-    return CarryOut();
-  }
+  if (request.join().has_outlast() || request.join().has_watch())
+    return Observe(link, request.join());
   const v1::Welcome welcome = job_.Admit(Now(), request.join(), link.peer().pid, effects_);
   const MemberId member = welcome.ticket().member();
   link.job_ = this;
@@ -46,13 +44,42 @@ void HostedJob::Admit(Link& link, v1::Request& request) {
   Apply(link, request);
 }
 
+void HostedJob::Observe(Link& link, const v1::Join& wish) {
+  if (wish.has_watch()) {
+    CheckName("queue", wish.watch().queue());
+    link.Send({});
+  }
+  link.job_ = this;
+  observers_[&link].wish = wish;
+  TellObservers();
+}
+
+void HostedJob::TellObservers() {
+  absl::erase_if(observers_, [this](auto& entry) {
+    auto& [link, observer] = entry;
+    const v1::Join& wish = observer.wish;
+    v1::Reply reply;
+    reply.set_last(wish.has_watch() ? !attendees_.contains(wish.watch().member().member())
+                                    : job_.ledger().ranks_present() == 0);
+    if (reply.last()) link->job_ = nullptr;
+    if (reply.last() || (wish.has_watch() && !observer.told && job_.IsReady(wish.watch()))) {
+      observer.told = true;
+      link->Send(reply);
+    }
+    return reply.last();
+  });
+}
+
 void HostedJob::Apply(const Link& link, v1::Request& request) {
+  for (auto& [watcher, observer] : observers_) {
+    if (observer.wish.watch().member().member() == link.member_) observer.told = false;
+  }
   job_.Apply(Now(), link.member_, request, effects_);
   CarryOut();
 }
 
 void HostedJob::Lose(Link& link) {
-  if (outlasting_.erase(&link) != 0) {
+  if (observers_.erase(&link) != 0) {
     link.job_ = nullptr;
     return;
   }
@@ -87,14 +114,7 @@ void HostedJob::CarryOut() {
   }
   effects_.send.clear();
   if (const auto deadline = job_.deadline()) deadline_.RingBy(*deadline);
-  if (job_.ledger().ranks_present() == 0) {
-    for (Link* link : std::exchange(outlasting_, {})) {
-      link->job_ = nullptr;
-      v1::Reply reply;
-      reply.set_last(true);
-      link->Send(std::move(reply));
-    }
-  }
+  if (!observers_.empty()) TellObservers();
   if (empty()) {
     const auto on_empty = on_empty_;
     on_empty();

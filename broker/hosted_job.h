@@ -34,6 +34,14 @@ class HostedJob {
     std::optional<v1::Welcome> welcome;  // goes with the first reply
   };
 
+  // A link that has joined nothing, but waits to be told something.
+  struct Observer {
+    v1::Join wish;
+    bool told = false;  // since its member's last request
+  };
+
+  void Observe(Link& link, const v1::Join& wish);
+  void TellObservers();
   void Bury(MemberId member);
   void Forget(MemberId member);
   void CarryOut();
@@ -44,7 +52,7 @@ class HostedJob {
   Job job_;
   Effects effects_;
   absl::node_hash_map<MemberId, Attendee> attendees_;
-  absl::flat_hash_set<Link*> outlasting_;
+  absl::flat_hash_map<Link*, Observer> observers_;
   Alarm deadline_;
   std::function<void()> on_empty_;
 };

@@ -18,6 +18,7 @@ class Link {
   // forgotten the link, and ignores it.
   virtual void Send(v1::Reply reply) = 0;
 
+  bool joined() const { return member_ != 0; }
   const ucred& peer() const { return peer_; }
 
  private:

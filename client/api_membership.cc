@@ -1,6 +1,4 @@
 // The C API: joining and leaving.
-#include <csignal>
-
 #include "boundary.h"
 #include "environment.h"
 #include "locate.h"
@@ -10,31 +8,6 @@
 namespace lull {
 namespace {
 
-// Threads inherit their maker's mask. Ours and gRPC's must not swallow the program's signals.
-class SignalsBlocked {
- public:
-  SignalsBlocked() {
-    sigset_t all;
-    sigfillset(&all);
-    // The program can still be stopped while it joins.
-    for (const int signal : {SIGINT, SIGTERM, SIGHUP, SIGQUIT}) {
-      struct sigaction action {};
-      sigaction(signal, nullptr, &action);
-      if (action.sa_handler == SIG_DFL) sigdelset(&all, signal);
-    }
-    pthread_sigmask(SIG_BLOCK, &all, &before_);
-  }
-  ~SignalsBlocked() { pthread_sigmask(SIG_SETMASK, &before_, nullptr); }
-
- private:
-  sigset_t before_{};
-};
-
-lull_client* Join(v1::Address broker, v1::Join join) {
-  const SignalsBlocked blocked;
-  return new lull_client(std::move(broker), std::move(join));
-}
-
 lull_client* Launch(const char* job, int ranks) {
   v1::Join join;
   join.mutable_launch()->set_size(ranks);
@@ -42,7 +15,7 @@ lull_client* Launch(const char* job, int ranks) {
     CheckName("job", job);
     join.mutable_launch()->set_name(job);
   }
-  return Join(LocateBroker(), join);
+  return new lull_client(LocateBroker(), join);
 }
 
 v1::Invitation Read(const lull_invitation& invitation) {
@@ -78,7 +51,19 @@ lull_code lull_connect(const char* job, lull_client** client) {
     lull::CheckName("job", Given(job, "job"));
     v1::Join join;
     join.set_guest(job);
-    return lull::Join(lull::LocateBroker(), join);
+    return new lull_client(lull::LocateBroker(), join);
+  });
+}
+
+lull_code lull_clone(lull_client* client, lull_client** clone) {
+  return With(client, [&](lull_client& self) {
+    *Given(clone, "clone") = nullptr;
+    v1::Join join;
+    *join.mutable_clone()->mutable_of() = self.session().welcome().ticket();
+    join.mutable_clone()->set_number(++*self.clones);
+    *clone = new lull_client(self.session().broker(), join);
+    (*clone)->clones = self.clones;
+    (*clone)->hooks.on_error = self.hooks.on_error;
   });
 }
 
@@ -110,7 +95,7 @@ lull_code lull_bridge_join(const lull_invitation* invitation, int rank, lull_cli
     v1::Join join;
     join.mutable_rank()->set_job(message.job());
     join.mutable_rank()->set_rank(rank);
-    return lull::Join(message.broker(), join);
+    return new lull_client(message.broker(), join);
   });
 }
 
@@ -136,6 +121,7 @@ void lull_bridge_outlast(const lull_invitation* invitation, void (*progress)(voi
 }
 
 lull_code lull_detach(lull_client* client) {
+  if (lull::IsForkedChild()) return LULL_OK;  // the membership is the parent's
   const std::unique_ptr<lull_client> owned(client);
   const lull_code code = lull_bridge_leave(client);
   if (owned && owned->hooks.on_detach != nullptr) owned->hooks.on_detach(client);

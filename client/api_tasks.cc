@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "boundary.h"
+#include "wire/rules.h"
 
 using lull::Client;
 using lull::Given;
@@ -20,6 +21,23 @@ std::span<T> GivenRoom(T* items, size_t most, std::string_view name) {
 
 lull_options OrDefaults(const lull_options* options) {
   return options != nullptr ? *options : lull_options{};
+}
+
+lull_code Change(lull_client* client, lull::v1::Change::Kind kind, const char* name, double operand,
+                 const lull_options* options) {
+  return With(client, [&](Client& self) {
+    lull::v1::Change change;
+    change.set_kind(kind);
+    change.set_name(Given(name, "name"));
+    change.set_operand(operand);
+    self.Change(change, OrDefaults(options).parent);
+  });
+}
+
+lull::v1::Configure SettingsOf(const char* queue) {
+  lull::v1::Configure settings;
+  settings.set_queue(Given(queue, "queue"));
+  return settings;
 }
 
 }  // namespace
@@ -99,4 +117,75 @@ lull_code lull_call(lull_client* client, const char* queue, const void* data, si
   return With(client, [&](Client& self) {
     return self.Call(Given(queue, "queue"), {data, size}, seconds, *Given(result, "result"));
   });
+}
+
+lull_code lull_take_any(lull_client* client, const char* const* queues, size_t count,
+                        double seconds, lull_task* task) {
+  return With(client, [&](Client& self) {
+    lull::CheckQueueCount(count);
+    const std::span names = GivenArray(queues, count, "queues");
+    for (const char* name : names) Given(name, "queues[i]");
+    size_t taken = 0;
+    return self.Take(names, seconds, GivenRoom(task, 1, "task"), taken);
+  });
+}
+
+lull_code lull_map(lull_client* client, const char* queue, const lull_bytes* tasks, size_t count,
+                   lull_result* results) {
+  return With(client, [&](Client& self) {
+    self.Map(Given(queue, "queue"), GivenArray(tasks, count, "tasks"),
+             GivenArray(results, count, "results"));
+  });
+}
+
+lull_code lull_descriptor(lull_client* client, const char* queue, lull_awaited awaited, int* fd) {
+  return With(client, [&](Client& self) {
+    Given(fd, "fd");
+    *fd = self.Descriptor(Given(queue, "queue"), awaited == LULL_RESULTS);
+  });
+}
+
+lull_code lull_stop(lull_client* client, const char* queue) {
+  return With(client, [&](Client& self) { self.Stop(Given(queue, "queue")); });
+}
+
+lull_code lull_set_attempts(lull_client* client, const char* queue, int attempts) {
+  return With(client, [&](Client& self) {
+    lull::CheckAttempts(attempts);
+    auto settings = SettingsOf(queue);
+    settings.set_attempts(attempts);
+    self.Configure(settings);
+  });
+}
+
+lull_code lull_keep_open(lull_client* client, const char* queue, int keep) {
+  return With(client, [&](Client& self) {
+    auto settings = SettingsOf(queue);
+    settings.set_keep_open(keep != 0);
+    self.Configure(settings);
+  });
+}
+
+lull_code lull_value_get(lull_client* client, const char* name, double* value) {
+  return With(client, [&](Client& self) { self.Get(Given(name, "name"), *Given(value, "value")); });
+}
+
+lull_code lull_value_set(lull_client* client, const char* name, double value,
+                         const lull_options* options) {
+  return Change(client, lull::v1::Change::SET, name, value, options);
+}
+
+lull_code lull_value_add(lull_client* client, const char* name, double value,
+                         const lull_options* options) {
+  return Change(client, lull::v1::Change::ADD, name, value, options);
+}
+
+lull_code lull_value_min(lull_client* client, const char* name, double value,
+                         const lull_options* options) {
+  return Change(client, lull::v1::Change::MIN, name, value, options);
+}
+
+lull_code lull_value_max(lull_client* client, const char* name, double value,
+                         const lull_options* options) {
+  return Change(client, lull::v1::Change::MAX, name, value, options);
 }

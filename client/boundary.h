@@ -4,10 +4,12 @@
 #include <lull/bridge.h>
 
 #include "client.h"
+#include "lifetime.h"
 
 struct lull_client : lull::Client {
   using Client::Client;
   lull_hooks hooks{};
+  std::shared_ptr<std::atomic<uint32_t>> clones = std::make_shared<std::atomic<uint32_t>>();
 };
 
 namespace lull {
@@ -31,6 +33,7 @@ lull_code ReportException(const lull_hooks* hooks);
 template <class Action>
 lull_code Guarded(const lull_hooks* hooks, Action action) {
   try {
+    if (IsForkedChild()) RefuseForkedChild();
     if constexpr (std::is_void_v<decltype(action())>) {
       action();
       return LULL_OK;

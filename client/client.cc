@@ -9,19 +9,6 @@ namespace {
 constexpr size_t kBytesPerTask = 12;  // on the wire, beside its data
 constexpr size_t kRunBytes = 256 << 10;
 
-std::string_view View(lull_bytes bytes) {
-  return {static_cast<const char*>(bytes.data), bytes.size};
-}
-
-lull_result ResultAt(const v1::Results& results, const Parcel& bytes, int at) {
-  return {.id = results.ids(at),
-          .parent = results.parents(at),
-          .index = results.indexes(at),
-          .outcome = static_cast<lull_outcome>(results.outcomes(at)),
-          .data = bytes[at].data(),
-          .size = bytes[at].size()};
-}
-
 bool Continues(const v1::Submit& submit, std::string_view queue, double priority) {
   return submit.queue() == queue && submit.priority() == priority;
 }
@@ -129,6 +116,41 @@ void Client::Close(std::string_view queue) {
   session_.Ask();
 }
 
+void Client::Stop(std::string_view queue) {
+  const auto lock = session_.Enter();
+  AccountFor(queue);
+  session_.next().add_updates()->mutable_stop()->assign(queue);
+  session_.Post(queue.size());
+}
+
+void Client::Configure(const v1::Configure& settings) {
+  const auto lock = session_.Enter();
+  AccountFor(settings.queue());
+  *session_.next().add_updates()->mutable_configure() = settings;
+  session_.next().set_sync(true);
+  session_.Ask();
+}
+
+void Client::Change(const v1::Change& change, lull_id parent) {
+  const auto lock = session_.Enter();
+  CheckName("value", change.name());
+  CheckNumber("value", change.operand());
+  const size_t bytes = change.name().size() + 2 * kBytesPerTask;
+  if (Offspring* offspring = OffspringOf(parent, bytes)) {
+    *offspring->finish.add_changes() = change;
+  } else {
+    *session_.next().add_updates()->mutable_change() = change;
+    session_.Post(bytes);
+  }
+}
+
+void Client::Get(std::string_view name, double& value) {
+  const auto lock = session_.Enter();
+  CheckName("value", name);
+  session_.next().mutable_get()->assign(name);
+  if (const v1::Reply& reply = session_.Ask(); reply.has_value()) value = reply.value();
+}
+
 void Client::Sync() {
   const auto lock = session_.Enter();
   session_.next().set_sync(true);
@@ -137,7 +159,20 @@ void Client::Sync() {
 
 v1::Reply& Client::AskWithin(double seconds) {
   if (seconds < kForeverSeconds) session_.next().set_seconds(seconds);
-  return session_.Ask();
+  for (auto& [what, watcher] : watchers_) watcher.Lower();
+  v1::Reply& reply = session_.Ask();
+  for (auto& [what, watcher] : watchers_) watcher.Resume();
+  return reply;
+}
+
+int Client::Descriptor(std::string_view queue, bool results) {
+  const auto lock = session_.Enter();
+  v1::Join::Watch watch;
+  *watch.mutable_member() = session_.welcome().ticket();
+  watch.mutable_queue()->assign(AccountFor(queue).queue);
+  watch.set_results(results);
+  return watchers_.try_emplace({watch.queue(), results}, session_.broker(), watch)
+      .first->second.fd();
 }
 
 lull_code Client::Take(std::span<const char* const> queues, double seconds,
@@ -204,65 +239,6 @@ void Client::Finish(std::span<const lull_id> ids, std::span<const lull_bytes> re
     run_bytes += results[at].size + kBytesPerTask;
     if (run_bytes >= kRunBytes || at + 1 == ids.size()) session_.Post(std::exchange(run_bytes, 0));
   }
-}
-
-void Client::CheckNoChildrenIn(std::string_view queue) const {
-  for (const auto& [id, held] : held_) {
-    if (held.offspring &&
-        std::ranges::count(held.offspring->finish.children(), queue, &v1::Submit::queue) != 0) {
-      throw Fault(v1::CODE_INVALID,
-                  "what this member submitted to \"{}\" belongs to a task that it still holds, and "
-                  "starts when that is finished; to wait for it now, submit with LULL_NO_PARENT",
-                  queue);
-    }
-  }
-}
-
-lull_code Client::Collect(std::string_view queue, double seconds, std::span<lull_result> results,
-                          size_t& count) {
-  const auto lock = session_.Enter();
-  CheckSeconds(seconds);
-  Account& account = AccountFor(queue);
-  v1::Results& pack = account.results;
-  if (account.received >= pack.position() + pack.ids_size()) {
-    v1::Collect& collect = *session_.next().mutable_collect();
-    collect.mutable_queue()->assign(queue);
-    collect.set_received(account.received);
-    v1::Reply& reply = AskWithin(seconds);
-    if (reply.code() != v1::CODE_OK) {
-      pack = {};
-      account.result_bytes.reset();
-      if (reply.code() == v1::CODE_FINISHED) CheckNoChildrenIn(queue);
-      return static_cast<lull_code>(reply.code());
-    }
-    pack.Swap(reply.mutable_results());
-    account.result_bytes = std::make_shared<const Parcel>(*pack.mutable_payloads());
-  }
-  if (latest_results_ != account.result_bytes) latest_results_ = account.result_bytes;
-  const auto first = static_cast<int>(account.received - pack.position());
-  count = std::min<size_t>(results.size(), pack.ids_size() - first);
-  for (size_t at = 0; at < count; ++at) {
-    results[at] = ResultAt(pack, *latest_results_, first + static_cast<int>(at));
-  }
-  account.received += count;
-  return LULL_OK;
-}
-
-lull_code Client::Call(std::string_view queue, lull_bytes request, double seconds,
-                       lull_result& result) {
-  const auto lock = session_.Enter();
-  CheckSeconds(seconds);
-  AccountFor(queue);
-  CheckPayloads("task", {&request, 1});
-  v1::Call& call = *session_.next().mutable_call();
-  call.mutable_queue()->assign(queue);
-  call.mutable_data()->assign(View(request));
-  call.set_id(next_id_++ | kCallBit);
-  v1::Reply& reply = AskWithin(seconds);
-  if (reply.code() != v1::CODE_OK) return static_cast<lull_code>(reply.code());
-  latest_results_ = std::make_shared<const Parcel>(*reply.mutable_results()->mutable_payloads());
-  result = ResultAt(reply.results(), *latest_results_, 0);
-  return LULL_OK;
 }
 
 }  // namespace lull

@@ -12,9 +12,14 @@
 
 #include "parcel.h"
 #include "session.h"
+#include "watcher.h"
 #include "wire/ids.h"
 
 namespace lull {
+
+inline std::string_view View(lull_bytes bytes) {
+  return {static_cast<const char*>(bytes.data), bytes.size};
+}
 
 class Client {
  public:
@@ -31,6 +36,13 @@ class Client {
   lull_code Collect(std::string_view queue, double seconds, std::span<lull_result> results,
                     size_t& count);
   lull_code Call(std::string_view queue, lull_bytes request, double seconds, lull_result& result);
+  void Map(std::string_view queue, std::span<const lull_bytes> tasks,
+           std::span<lull_result> results);
+  void Stop(std::string_view queue);
+  void Configure(const v1::Configure& settings);
+  void Change(const v1::Change& change, lull_id parent);
+  void Get(std::string_view name, double& value);
+  int Descriptor(std::string_view queue, bool results);
   void Sync();
 
   Session& session() { return session_; }
@@ -72,7 +84,8 @@ class Client {
   std::map<std::string, Account, std::less<>> accounts_;
   Account* recent_account_ = nullptr;
   absl::flat_hash_map<TaskId, Held> held_;
-  std::shared_ptr<const Parcel> latest_results_;  // the program may still be reading them
+  std::map<std::pair<std::string, bool>, Watcher> watchers_;
+  std::shared_ptr<const void> latest_results_;  // the program may still be reading them
 };
 
 }  // namespace lull

@@ -7,6 +7,7 @@
 
 #include <array>
 
+#include "signals_blocked.h"
 #include "wire/fault.h"
 
 namespace lull {
@@ -14,8 +15,10 @@ namespace lull {
 Keeper::Keeper(std::function<void()> on_reminder)
     : timer_(
           Checked(timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK), "create a timer")),
-      quit_(Checked(eventfd(0, EFD_CLOEXEC), "create an eventfd")),
-      thread_([this, handler = std::move(on_reminder)] { Run(handler); }) {}
+      quit_(Checked(eventfd(0, EFD_CLOEXEC), "create an eventfd")) {
+  const SignalsBlocked blocked;
+  thread_ = std::thread([this, handler = std::move(on_reminder)] { Run(handler); });
+}
 
 Keeper::~Keeper() {
   eventfd_write(*quit_, 1);

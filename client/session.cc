@@ -1,6 +1,7 @@
 #include "session.h"
 
 #include "environment.h"
+#include "lifetime.h"
 #include "locate.h"
 #include "wire/text.h"
 
@@ -21,24 +22,44 @@ constexpr size_t kUnconfirmedBytes = 4 << 20;
 
 // A broker that is exiting for want of members may drop a new connection.
 constexpr int kJoinAttempts = 3;
+constexpr std::chrono::seconds kJoinPatience{30};
+
+void Show(const std::string& notice) {
+  if (!notice.empty()) std::fprintf(stderr, "lull: %s\n", notice.c_str());
+}
 
 }  // namespace
 
 Session::Session(v1::Address broker, v1::Join join) : broker_(std::move(broker)) {
   join.set_host(Printable(HostName()));
+  NoteUseOfGrpc();
   v1::Request request;
   *request.mutable_join() = std::move(join);
   for (int attempt = 1;; ++attempt) {
     stream_ = std::make_unique<Stream>(Dial(broker_, /*start=*/true));
     stream_->Send(request.SerializeAsString());
-    if (stream_->Receive(reply_)) break;
-    if (attempt == kJoinAttempts) {
+    const bool in_time = stream_->AwaitReadable(kJoinPatience);
+    if (in_time && stream_->Receive(reply_)) break;
+    if (!in_time || attempt == kJoinAttempts) {
       throw Fault(v1::CODE_NO_BROKER, "what listens at {} does not answer as a broker",
                   Printable(broker_.socket()));
     }
   }
   if (reply_.code() != v1::CODE_OK) throw Fault(reply_.code(), "{}", reply_.message());
   welcome_ = reply_.welcome();
+  Show(reply_.notice());
+  SyncAtExit(*this);
+}
+
+Session::~Session() { ForgetAtExit(*this); }
+
+void Session::SyncIfIdle() noexcept try {
+  const std::unique_lock lock(mutex_, std::try_to_lock);
+  if (!lock || ended_by_ || unsent_bytes_ + unconfirmed_bytes_ == 0) return;
+  next_.set_sync(true);
+  Ask();
+} catch (const std::exception& error) {
+  Show(error.what());
 }
 
 std::unique_lock<std::mutex> Session::Enter() {
@@ -107,7 +128,7 @@ void Session::Leave() {
   if (std::exchange(left_, true)) return;
   const auto lock = Enter();
   next_.set_leave(true);
-  Ask();
+  Show(Ask().notice());
   ended_by_ = Fault(v1::CODE_INVALID, "this client left its job at MPI_Finalize");
   stream_.reset();
 }

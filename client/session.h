@@ -18,6 +18,10 @@ class Session {
  public:
   // Joins, or throws a Fault.
   Session(v1::Address broker, v1::Join join);
+  ~Session();
+
+  // Has what was sent stored, unless another thread is using the session. For the process's exit.
+  void SyncIfIdle() noexcept;
 
   // Everything below needs the lock that this returns. It throws the Fault that ended the
   // membership, if one has.

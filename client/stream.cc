@@ -5,11 +5,13 @@
 #include <grpcpp/generic/generic_stub.h>
 #include <grpcpp/impl/codegen/proto_utils.h>
 
+#include "signals_blocked.h"
 #include "wire/channel_settings.h"
 
 namespace lull {
 
 std::shared_ptr<grpc::Channel> ChannelOver(Fd socket) {
+  const SignalsBlocked blocked;
   // gRPC's start and shutdown are slow and not safe to overlap, so it stays up.
   [[maybe_unused]] static const bool started = (grpc_init(), true);
   grpc::ChannelArguments arguments;
@@ -89,6 +91,8 @@ bool Stream::AwaitReadable(std::chrono::microseconds longest) {
   call_->Await(call_->reading, gpr_time_from_micros(longest.count(), GPR_TIMESPAN));
   return readable();
 }
+
+void Stream::Cancel() { call_->context.TryCancel(); }
 
 bool Stream::readable() const { return !call_->reading || call_->write_failed; }
 

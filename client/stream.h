@@ -35,6 +35,9 @@ class Stream {
   // True if Receive would not sleep, as far as was seen while sending.
   bool readable() const;
 
+  // Breaks the stream. It alone may be called while another thread is in Receive.
+  void Cancel();
+
  private:
   struct Call;
   std::unique_ptr<Call> call_;

@@ -15,6 +15,15 @@ if(TARGET lull_mpich)
     -Wl,--push-state,--no-as-needed,-llull_wait_mpich,--pop-state)
 endif()
 
+if(TARGET lull_fortran)
+  lull_pkg_config(lull-fortran "Lull's Fortran module; compile with mpifort" lull-mpi
+    "-I\${includedir}/lull/fortran" -llull_fortran)
+  if(TARGET lull_mpich)
+    lull_pkg_config(lull-fortran-mpich "As lull-fortran, for MPICH" lull-mpi-mpich
+      "-I\${includedir}/lull/fortran" -llull_fortran)
+  endif()
+endif()
+
 include(CMakePackageConfigHelpers)
 write_basic_package_version_file(LullConfigVersion.cmake COMPATIBILITY SameMajorVersion)
 install(FILES LullConfig.cmake ${CMAKE_CURRENT_BINARY_DIR}/LullConfigVersion.cmake

@@ -1,4 +1,4 @@
-find_package(MPI REQUIRED COMPONENTS C GLOBAL)
+find_package(MPI REQUIRED COMPONENTS C OPTIONAL_COMPONENTS Fortran GLOBAL)
 
 # Builds both libraries for one MPI, which the target `mpi` stands for.
 function(lull_add_mpi suffix mpi)
@@ -14,7 +14,8 @@ function(lull_add_mpi suffix mpi)
     wait/spawning.cc wait/transfers.cc wait/waiter.cc wait/windows.cc)
   target_include_directories(lull_wait${suffix} PRIVATE ../proto ../client/include)
   target_compile_definitions(lull_wait${suffix} PRIVATE OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)
-  target_compile_options(lull_wait${suffix} PRIVATE -ftls-model=initial-exec)
+  target_compile_options(lull_wait${suffix} PRIVATE -ftls-model=initial-exec -fno-plt)
+  set_target_properties(lull_wait${suffix} PROPERTIES INTERPROCEDURAL_OPTIMIZATION_RELEASE ON)
   target_link_libraries(lull_wait${suffix} PRIVATE ${mpi} ${CMAKE_DL_LIBS})
   # It goes into any program, so it brings no library but MPI and shows no symbol but MPI's.
   target_link_options(lull_wait${suffix} PRIVATE -static-libstdc++ -static-libgcc
@@ -42,4 +43,19 @@ if(mpich_FOUND AND NOT MPI_C_LIBRARIES MATCHES mpich)
   target_compile_options(lull_mpich INTERFACE $<$<COMPILE_LANG_AND_ID:C,GNU>:-Wno-stringop-overflow>)
   lull_add_mpi(_mpich lull_mpich)
   install(TARGETS lull_mpi_mpich lull_wait_mpich FILE_SET HEADERS)
+endif()
+
+if(LULL_FORTRAN)
+  # Static, and free of any MPI's modules, so that one build serves every MPI.
+  set(sources ../client/fortran/lull_c.f90 ../client/fortran/lull_arguments.f90
+    ../client/fortran/lull_api.f90 lull.f90)
+  set(modules ${CMAKE_CURRENT_BINARY_DIR}/modules)
+  add_library(lull_fortran STATIC ${sources})
+  set_target_properties(lull_fortran PROPERTIES Fortran_MODULE_DIRECTORY ${modules} EXPORT_NAME fortran)
+  target_compile_options(lull_fortran PRIVATE $<$<Fortran_COMPILER_ID:GNU>:-Wall -Wextra>)
+  target_include_directories(lull_fortran INTERFACE
+    $<BUILD_INTERFACE:${modules}> $<INSTALL_INTERFACE:include/lull/fortran>)
+  target_link_libraries(lull_fortran INTERFACE lull_mpi)
+  install(TARGETS lull_fortran EXPORT Lull)
+  install(FILES ${sources} ${modules}/lull.mod DESTINATION include/lull/fortran)
 endif()

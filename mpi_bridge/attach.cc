@@ -119,6 +119,10 @@ lull_code lull_mpi_try_attach(MPI_Comm comm, const char* job, lull_client** clie
   return Attach(comm, job, client, nullptr);
 }
 
+lull_code lull_mpi_try_attach_fortran(int comm, const char* job, lull_client** client) {
+  return Attach(MpiIsRunning() ? MPI_Comm_f2c(comm) : MPI_COMM_NULL, job, client, nullptr);
+}
+
 lull_code lull_mpi_attach(MPI_Comm comm, const char* job, lull_client** client) {
   if (ReturnsErrors(comm)) return lull_mpi_try_attach(comm, job, client);
   const lull_code code = Attach(comm, job, client, Abort);

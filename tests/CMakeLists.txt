@@ -3,12 +3,13 @@ find_package(rapidcheck CONFIG REQUIRED)
 # Debian's, which has grpcio and mpi4py, and not one that is earlier in PATH.
 find_program(LULL_PYTHON python3 HINTS /usr/bin REQUIRED)
 
-add_executable(core_test core/scenario_test.cc core/stage.cc)
-target_link_libraries(core_test PRIVATE lull_core GTest::gtest_main)
+add_executable(core_test core/property_test.cc core/scenario_test.cc core/stage.cc)
+target_link_libraries(core_test PRIVATE lull_core GTest::gtest_main rapidcheck)
 target_compile_definitions(core_test PRIVATE TESTS_DIR="${CMAKE_CURRENT_SOURCE_DIR}")
 add_test(NAME core COMMAND core_test --gtest_brief=1)
 
-add_executable(client_test client/c_api_test.cc client/cpp_api_test.cc client/daemon.cc)
+add_executable(client_test client/c_api_test.cc client/cpp_api_test.cc client/daemon.cc
+  client/patterns_test.cc)
 target_link_libraries(client_test PRIVATE lull GTest::gmock_main)
 target_compile_definitions(client_test PRIVATE LULLD="$<TARGET_FILE:lulld>")
 add_test(NAME client COMMAND client_test --gtest_brief=1)

@@ -122,6 +122,8 @@ void CheckUpdate(const Ledger& ledger, Member& sender, v1::Update& update, uint6
     case v1::Update::kConfigure:
       if (update.configure().has_attempts()) CheckAttempts(update.configure().attempts());
       return CheckName("queue", update.configure().queue());
+    case v1::Update::kReceipt:
+      return CheckName("queue", update.receipt().queue());
     case v1::Update::KIND_NOT_SET:
       throw Fault(v1::CODE_INVALID, "an update is empty, or of a kind newer than this broker");
   }

@@ -66,6 +66,17 @@ Outlook ResultsOutlook(const Ledger& ledger, const Member& member, const Queue& 
   return ledger.FindSeat(member.seat_id)->unfinished > 0 ? Outlook::kPossible : Outlook::kNone;
 }
 
+std::string DescribeUntaken(const Ledger& ledger) {
+  std::vector<std::string> clauses;
+  for (const Queue& queue : ledger.queues()) {
+    if (queue.waiting == 0 || clauses.size() == kWaitsShown) continue;
+    clauses.push_back(fmt::format("{} in \"{}\"", Counted(queue.waiting, "task"), queue.name));
+  }
+  return clauses.empty()
+             ? ""
+             : fmt::format("the job has ended, but {} never ran", fmt::join(clauses, " and "));
+}
+
 std::string DescribeStall(const Ledger& ledger) {
   std::map<std::string, std::vector<std::string>> names_by_wait;
   for (const auto& [id, member] : ledger.members()) {

@@ -25,6 +25,9 @@ enum class Outlook {
 };
 Outlook ResultsOutlook(const Ledger& ledger, const Member& member, const Queue& queue);
 
+// A warning of tasks that nobody took, for a job that has ended. Empty if there are none.
+std::string DescribeUntaken(const Ledger& ledger);
+
 // Who waits for what, for a job in which everybody does.
 std::string DescribeStall(const Ledger& ledger);
 

@@ -3,6 +3,7 @@
 #include <google/protobuf/io/coded_stream.h>
 
 #include "core/checks.h"
+#include "core/ending.h"
 #include "wire/rules.h"
 #include "wire/text.h"
 
@@ -85,6 +86,9 @@ void Job::Apply(Instant now, MemberId from, v1::Request& request, Effects& effec
     // Later updates were sent in the belief that this one held, so a refusal counts as a death.
     Remove(turn, *member, farewell->code() != v1::CODE_OK);
     farewell->set_last(true);
+    if (settings_.name.empty() && ledger_.present().empty()) {
+      farewell->set_notice(DescribeUntaken(ledger_));
+    }
     effects.send.push_back({from, true, std::move(*farewell)});
   } else {
     Begin(turn, *member, request);

@@ -39,6 +39,9 @@ class Job {
   void Expire(Instant now, Effects& effects);
   std::optional<Instant> deadline() const;
 
+  // True if the member could do what `watch` names without waiting.
+  bool IsReady(const v1::Join::Watch& watch);
+
   const Settings& settings() const { return settings_; }
   const Ledger& ledger() const { return ledger_; }
 

@@ -92,8 +92,9 @@ void Job::BeginCollect(Turn turn, Member& member, const v1::Collect& collect) {
     if (received > account->mailbox.acknowledged()) {
       v1::Record record;
       record.set_member(member.id);
-      record.mutable_receipt()->set_queue(queue.name);
-      record.mutable_receipt()->set_received(received);
+      v1::Receipt& receipt = *record.mutable_update()->mutable_receipt();
+      receipt.set_queue(queue.name);
+      receipt.set_received(received);
       Commit(turn, record);
     }
   }
@@ -125,6 +126,16 @@ void Job::BeginCall(Turn turn, Member& member, v1::Call& call) {
   } else if (!queue.lost_server.empty()) {
     ledger_.Withdraw(turn.now, ledger_.FindTask(call.id()), v1::OUTCOME_FAILED, queue.lost_server);
   }
+}
+
+bool Job::IsReady(const v1::Join::Watch& watch) {
+  const Queue& queue = ledger_.QueueNamed(watch.queue());
+  if (watch.results()) {
+    const Account* account = queue.FindAccount(FindPresent(watch.member().member())->seat_id);
+    return account != nullptr && account->mailbox.added() > account->mailbox.acknowledged();
+  }
+  return queue.waiting > 0 || queue.Ended() ||
+         (ledger_.ranks_arrived() == settings_.ranks && MayFinish(ledger_, queue));
 }
 
 void Job::TimeOut(Turn turn, Member& member) { Answer(turn, member, v1::CODE_TIMEOUT, false); }

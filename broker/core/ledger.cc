@@ -3,6 +3,11 @@
 namespace lull {
 
 void Ledger::Apply(Instant now, v1::Record& record) {
+  ApplyKind(now, record);
+  if (!vacated_.empty()) ForgetGuests();
+}
+
+void Ledger::ApplyKind(Instant now, v1::Record& record) {
   Member* member = FindMember(record.member());
   switch (record.kind_case()) {
     case v1::Record::kUpdate:
@@ -16,9 +21,6 @@ void Ledger::Apply(Instant now, v1::Record& record) {
       queue.finished = true;
       return Announce(queue);
     }
-    case v1::Record::kReceipt:
-      return Acknowledge(AccountOf(SeatOf(member->seat_id), QueueNamed(record.receipt().queue())),
-                         record.receipt().received());
     case v1::Record::KIND_NOT_SET:
       return;
   }
@@ -59,6 +61,9 @@ void Ledger::ApplyUpdate(Instant now, Member& member, v1::Record& record) {
       if (settings.has_keep_open()) queue.keep_open = settings.keep_open();
       return;
     }
+    case v1::Update::kReceipt:
+      return Acknowledge(AccountOf(SeatOf(member.seat_id), QueueNamed(update.receipt().queue())),
+                         update.receipt().received());
     case v1::Update::KIND_NOT_SET:
       return;
   }

@@ -65,6 +65,7 @@ class Ledger {
   void GiveBack(Instant now, TaskRef task, const Member& from);
   void StopServing(Instant now, Member& member);
   void CloseAccounts(const Member& member);
+  void ForgetGuests();
 
   // ledger_tasks.cc
   void Add(Queue& queue, TaskId first_id, const Origin& origin, double priority,
@@ -82,6 +83,7 @@ class Ledger {
   std::vector<TaskId> TasksWhere(Wanted wanted) const;
 
   // ledger.cc
+  void ApplyKind(Instant now, v1::Record& record);
   void ApplyUpdate(Instant now, Member& member, v1::Record& record);
   void Change(const v1::Change& change);
   void Acknowledge(Account& account, uint64_t received);
@@ -100,6 +102,7 @@ class Ledger {
   std::map<MemberId, Member> members_;
   std::vector<Member*> present_;
   absl::node_hash_map<SeatId, Seat> seats_;
+  std::vector<SeatId> vacated_;  // whose member is gone, and whose last task may have ended
   MemberId last_member_ = 0;
   uint32_t ranks_arrived_ = 0;
   uint32_t ranks_present_ = 0;

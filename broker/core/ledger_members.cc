@@ -90,26 +90,31 @@ void Ledger::StopServing(Instant now, Member& member) {
 void Ledger::CloseAccounts(const Member& member) {
   Seat& seat = SeatOf(member.seat_id);
   seat.member = nullptr;
-  // A guest never returns, so a server that guests visit for months must not remember them.
-  const bool forget = member.guest() && seat.unfinished == 0;
-  if (seat.accounts > 0) {
-    for (Queue& queue : queues_) {
-      const auto found = queue.accounts.find(seat.id);
-      if (found == queue.accounts.end()) continue;
-      Account& account = found->second;
-      const bool owed = account.unfinished > 0 || account.mailbox.added() > account.mailbox.sent();
-      if (member.presence == Member::kDied && account.submitted > 0 && !queue.Ended() &&
-          !queue.keep_open && (!account.closed || owed)) {
-        queue.lost_submitter = member.Name();
-      }
-      Acknowledge(account, account.mailbox.added());
-      if (forget) {
-        bytes_ -= sizeof account;
-        queue.accounts.erase(found);
-      }
+  vacated_.push_back(seat.id);
+  if (seat.accounts == 0) return;
+  for (Queue& queue : queues_) {
+    const auto found = queue.accounts.find(seat.id);
+    if (found == queue.accounts.end()) continue;
+    Account& account = found->second;
+    const bool owed = account.unfinished > 0 || account.mailbox.added() > account.mailbox.sent();
+    if (member.presence == Member::kDied && account.submitted > 0 && !queue.Ended() &&
+        !queue.keep_open && (!account.closed || owed)) {
+      queue.lost_submitter = member.Name();
     }
+    Acknowledge(account, account.mailbox.added());
   }
-  if (forget) seats_.erase(member.seat_id);
+}
+
+// A guest never returns, so a server that guests visit for months must not remember them.
+void Ledger::ForgetGuests() {
+  for (const SeatId id : std::exchange(vacated_, {})) {
+    const Seat* seat = FindSeat(id);
+    if (!IsGuest(id) || seat == nullptr || seat->unfinished > 0) continue;
+    if (seat->accounts > 0) {
+      for (Queue& queue : queues_) bytes_ -= queue.accounts.erase(id) * sizeof(Account);
+    }
+    seats_.erase(id);
+  }
 }
 
 }  // namespace lull

@@ -202,7 +202,10 @@ void Ledger::Deliver(const Batch& batch, const Result& result) {
     return Append(news_.answered_calls.emplace_back(&caller, v1::Results()).second, result);
   }
   Member* submitter = account->seat->member;
-  if (submitter == nullptr) return;
+  if (submitter == nullptr) {
+    if (account->seat->unfinished == 0) vacated_.push_back(account->seat->id);
+    return;
+  }
   bytes_ -= account->mailbox.bytes();
   account->mailbox.Add(result);
   bytes_ += account->mailbox.bytes();

@@ -22,7 +22,9 @@ class Stream final : public Link {
   }
 
   void Send(v1::Reply reply) override {
-    if (closed_) return;
+    // A watcher that does not read needs no second reminder.
+    if (closed_ || (outbox_.size() >= kMostUnsent && reply.ByteSizeLong() == 0 && !joined()))
+      return;
     closed_ = reply.last();
     outbox_.push_back(std::move(reply));
     if (outbox_.size() == 1) Write();

@@ -58,6 +58,9 @@ class Exchange {
 
   void Start() {
     const ucred peer = context_.peers.Identify(call_.peer());
+    if (request_.join().has_watch()) {
+      return Answer(Fault(v1::CODE_INVALID, "a watch needs a stream; use Attach").AsReply());
+    }
     if (!request_.has_ticket()) {
       link_ = std::make_shared<UnaryLink>(peer, links_);
     } else if (const auto found = links_->find(KeyOf(peer.uid, request_.ticket()));

@@ -31,7 +31,7 @@ void Server::Adopt(Fd connection) {
                                  context_->peers.Admit(std::move(connection)).Release());
 }
 
-void Server::Run(std::mutex& lock) {
+void Server::Run(std::mutex& lock) noexcept {
   void* tag = nullptr;
   bool ok = false;
   while (context_->queue->Next(&tag, &ok)) {

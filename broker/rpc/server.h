@@ -27,8 +27,9 @@ class Server {
   // Serves a connection. Needs the reactor's lock held.
   void Adopt(Fd connection);
 
-  // Blocks on the completion queue, and handles each event under `lock`, until Stop.
-  void Run(std::mutex& lock);
+  // Blocks on the completion queue, and handles each event under `lock`, until Stop. An
+  // exception leaves the state unknown, so it ends the process.
+  void Run(std::mutex& lock) noexcept;
   // Cancels every call. For another thread than Run's, without the lock.
   void Stop();
 

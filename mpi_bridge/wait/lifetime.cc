@@ -75,6 +75,8 @@ int Initialize(Call call) {
   process.multithreaded = threading == MPI_THREAD_MULTIPLE;
   process.must_yield = node.crowded() && !MpiYields();
   process.sleeps_outside = !InstallProgressHook() || (process.multithreaded && kHookHoldsMpiLock);
+  process.watches_polls = process.settings.report || process.settings.sleep_in_polls ||
+                          (process.multithreaded && kHookHoldsMpiLock);
   process.deaf = parent != MPI_COMM_NULL || !CircleOf(MPI_COMM_WORLD).whole;
 
   int key = MPI_KEYVAL_INVALID;

@@ -25,6 +25,7 @@ struct Slot {
   alignas(64) std::atomic<int> transfers;  // unfinished sends from or to this rank
   alignas(64) std::atomic<int> waiting;    // threads that are in a long blocking call
   std::atomic<bool> finalizing;
+  alignas(64) std::atomic<int> sleepers;  // of the whole node, in the first slot only
   alignas(64) std::array<std::atomic<uint32_t>, kMeetings> entered;  // collectives, by meeting
 };
 
@@ -45,6 +46,10 @@ class Node {
 
   // The same index on every rank for the same nonzero key, or -1 if there is no room.
   int MeetingFor(uint64_t key) const;
+
+  // How many threads of the node are asleep or about to be.
+  std::atomic<int>& sleepers() const { return slots_[0].sleepers; }
+  bool AnyArmed() const { return sleepers().load(std::memory_order_relaxed) != 0; }
 
   bool IsAlive(SlotId id) const;
 

@@ -10,21 +10,23 @@ namespace {
 
 class SendWaiter final : public Waiter {
  public:
-  SendWaiter(SlotId receiver, int64_t bytes) : receiver_(receiver), bytes_(bytes) {}
+  SendWaiter(SlotId receiver, int64_t count, MPI_Datatype type)
+      : receiver_(receiver), count_(count), type_(type) {}
 
  private:
   void OnBlocked() override { node.Ring(receiver_); }
-  void OnSettled() override { transfer_.emplace(std::vector{receiver_}, bytes_); }
+  void OnSettled() override { transfer_.emplace(std::vector{receiver_}, Bytes(count_, type_)); }
 
   SlotId receiver_;
-  int64_t bytes_;
+  int64_t count_;
+  MPI_Datatype type_;
   std::optional<Transfer> transfer_;
 };
 
 template <class Call>
 int Send(int64_t count, MPI_Datatype type, int to, MPI_Comm comm, Call call) {
   const SlotId receiver = CircleOf(comm).SlotOf(to);
-  const int code = SendWaiter(receiver, Bytes(count, type)).During(call);
+  const int code = SendWaiter(receiver, count, type).During(call);
   node.Ring(receiver);
   return code;
 }
@@ -120,8 +122,8 @@ WRAP_COUNTED(Imrecv, (room, count, type, message, request), ReceiveStarted(call(
 
 WRAP(Probe, (from, tag, comm, status), Receive(from, tag, comm, call))
 WRAP(Mprobe, (from, tag, comm, message, status), Receive(from, tag, comm, call))
-WRAP(Iprobe, (from, tag, comm, found, status), Polled(call(), found))
-WRAP(Improbe, (from, tag, comm, found, message, status), Polled(call(), found))
+WRAP_POLL(Iprobe, (from, tag, comm, found, status), Polled(call(), found))
+WRAP_POLL(Improbe, (from, tag, comm, found, message, status), Polled(call(), found))
 // clang-format on
 
 }  // namespace lull::wait

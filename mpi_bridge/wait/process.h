@@ -32,6 +32,7 @@ struct Process {
   std::atomic<bool> active = false;  // between MPI_Init and MPI_Finalize
   Settings settings;
   bool multithreaded = false;   // MPI_THREAD_MULTIPLE
+  bool watches_polls = false;   // for the settings, or for threads that sleep inside MPI
   bool must_yield = false;      // ranks outnumber cores, and MPI does not yield by itself
   bool sleeps_outside = false;  // prefers sleeping before a call to sleeping within it
 

@@ -1,9 +1,9 @@
 // Starting, waiting for, testing and freeing requests.
 #include "requests.h"
 
+#include <map>
 #include <mutex>
 #include <span>
-#include <unordered_map>
 
 #include "polling.h"
 #include "waiter.h"
@@ -12,12 +12,18 @@
 namespace lull::wait {
 namespace {
 
-using Transfers = std::unordered_map<MPI_Request, std::pair<Cargo, Transfer>>;
+struct Unfinished {
+  uint64_t number;  // in order of tracking
+  Cargo cargo;
+  Transfer transfer;
+};
 
 struct Table {
   std::mutex mutex;
-  Transfers unfinished;
-  std::unordered_map<MPI_Request, Cargo> persistent;
+  // MPI may free a handle in one thread's call, and give it to another before the first looks it
+  // up.
+  std::multimap<MPI_Request, Unfinished> unfinished;
+  std::map<MPI_Request, Cargo> persistent;
 };
 
 Table& Tracked() {
@@ -25,50 +31,60 @@ Table& Tracked() {
   return table;
 }
 
-std::atomic<int> unfinished_count = 0;
+// A bit for each unfinished handle, by hash, which clears most calls without the table and its
+// lock.
+std::atomic<uint64_t> filter = 0;
+std::atomic<uint64_t> last_number = 0;
 
-// Takes the entries of `requests` out of the table for the length of a call. MPI may free a handle
-// in the call, and give it to another thread before we could look it up.
+uint64_t BitOf(MPI_Request request) {
+  return uint64_t{1} << (std::hash<MPI_Request>()(request) * 0x9e3779b97f4a7c15 >> 58);
+}
+
+bool MayBeTracked(int count, const MPI_Request* requests) {
+  const uint64_t bits = filter.load(std::memory_order_relaxed);
+  if (bits == 0 || requests == nullptr) return false;
+  for (int at = 0; at < count; ++at) {
+    if ((bits & BitOf(requests[at])) != 0) return true;
+  }
+  return false;
+}
+
+// Remembers the handles that a call is given, to end the transfers of those that it completes.
 class Completing {
  public:
-  Completing(int count, MPI_Request* requests) {
-    if (unfinished_count.load(std::memory_order_relaxed) != 0 && requests != nullptr && count > 0) {
-      Borrow({requests, static_cast<size_t>(count)});
-    }
+  Completing(int count, const MPI_Request* requests) : requests_(requests), number_(last_number) {
+    if (!MayBeTracked(count, requests)) return;
+    if (count > kFew) many_.resize(count);
+    before_ = {count > kFew ? many_.data() : few_.data(), static_cast<size_t>(count)};
+    for (int at = 0; at < count; ++at) before_[at] = requests[at];
   }
-  ~Completing() {
-    if (!borrowed_.empty()) GiveBack();
+
+  void Settle() const {
+    if (before_.empty()) return;
+    Table& table = Tracked();
+    const std::lock_guard lock(table.mutex);
+    for (size_t at = 0; at < before_.size(); ++at) {
+      const auto entry = table.unfinished.lower_bound(before_[at]);
+      if (entry == table.unfinished.end() || entry->first != before_[at] ||
+          entry->second.number > number_) {
+        continue;
+      }
+      if (requests_[at] == MPI_REQUEST_NULL ||
+          (table.persistent.contains(before_[at]) && IsComplete(before_[at]))) {
+        table.unfinished.erase(entry);
+        if (table.unfinished.empty()) filter = 0;
+      }
+    }
   }
 
  private:
-  struct Loan {
-    MPI_Request* handle;
-    bool persistent;
-    Transfers::node_type entry;
-  };
+  static constexpr int kFew = 16;
 
-  void Borrow(std::span<MPI_Request> requests) {
-    Table& table = Tracked();
-    const std::lock_guard lock(table.mutex);
-    for (MPI_Request& request : requests) {
-      if (auto entry = table.unfinished.extract(request)) {
-        borrowed_.push_back({&request, table.persistent.contains(request), std::move(entry)});
-      }
-    }
-  }
-
-  void GiveBack() {
-    for (Loan& loan : borrowed_) {
-      if (*loan.handle == MPI_REQUEST_NULL || (loan.persistent && IsComplete(*loan.handle))) {
-        --unfinished_count;
-      } else {
-        const std::lock_guard lock(Tracked().mutex);
-        Tracked().unfinished.insert(std::move(loan.entry));
-      }
-    }
-  }
-
-  std::vector<Loan> borrowed_;
+  const MPI_Request* requests_;
+  uint64_t number_;
+  std::span<MPI_Request> before_;
+  std::array<MPI_Request, kFew> few_;
+  std::vector<MPI_Request> many_;
 };
 
 class RequestWaiter final : public Waiter {
@@ -91,13 +107,17 @@ int Await(bool all, int count, MPI_Request* requests, Call call) {
     }
     return all || !any_active;
   };
-  return RequestWaiter().During(ready, call);
+  const int code = RequestWaiter().During(ready, call);
+  completing.Settle();
+  return code;
 }
 
 template <class Call>
 int Test(int count, MPI_Request* requests, const int* found, Call call) {
   const Completing completing(count, requests);
-  return Polled(call(), found);
+  const int code = call();
+  if (code != MPI_SUCCESS || *found != 0) completing.Settle();
+  return Polled(code, found);
 }
 
 int Started(int code, int count, const MPI_Request* requests) {
@@ -128,8 +148,7 @@ int Free(const MPI_Request* request, Call call) {
   const auto entry = Tracked().unfinished.extract(*request);
   lock.unlock();
   if (entry) {
-    --unfinished_count;
-    const Cargo& cargo = entry.mapped().first;
+    const Cargo& cargo = entry.mapped().cargo;
     for (const SlotId receiver : cargo.receivers) NoteUnseenSend(receiver, cargo.bytes);
   }
   return call();
@@ -151,11 +170,12 @@ bool IsComplete(MPI_Request request) {
 }
 
 void Track(MPI_Request request, Cargo cargo) {
+  if (cargo.receivers.empty() || cargo.receivers.front() == kElsewhere) return;
   Transfer transfer(cargo.receivers, cargo.bytes);
   const std::lock_guard lock(Tracked().mutex);
-  if (Tracked().unfinished.try_emplace(request, std::move(cargo), std::move(transfer)).second) {
-    ++unfinished_count;
-  }
+  Tracked().unfinished.emplace(request,
+                               Unfinished{++last_number, std::move(cargo), std::move(transfer)});
+  filter |= BitOf(request);
 }
 
 void TrackPersistent(MPI_Request request, Cargo cargo) {
@@ -169,11 +189,14 @@ WRAP(Waitall, (count, requests, statuses), Await(true, count, requests, call))
 WRAP(Waitany, (count, requests, index, status), Await(false, count, requests, call))
 WRAP(Waitsome, (count, requests, done, indexes, statuses), Await(false, count, requests, call))
 
-WRAP(Test, (request, done, status), Test(1, request, done, call))
-WRAP(Testall, (count, requests, done, statuses), Test(count, requests, done, call))
-WRAP(Testany, (count, requests, index, done, status), Test(count, requests, done, call))
-WRAP(Testsome, (count, requests, done, indexes, statuses), Test(count, requests, done, call))
-WRAP(Request_get_status, (request, done, status), Polled(call(), done))
+#define WRAP_TEST(name, count, requests, parameters) \
+  WRAP_IF(PollsMatter() || MayBeTracked(count, requests), name, parameters, \
+          Test(count, requests, done, call))
+WRAP_TEST(Test, 1, request, (request, done, status))
+WRAP_TEST(Testall, count, requests, (count, requests, done, statuses))
+WRAP_TEST(Testany, count, requests, (count, requests, index, done, status))
+WRAP_TEST(Testsome, count, requests, (count, requests, done, indexes, statuses))
+WRAP_POLL(Request_get_status, (request, done, status), Polled(call(), done))
 
 WRAP(Start, (request), Started(call(), 1, request))
 WRAP(Startall, (count, requests), Started(call(), count, requests))

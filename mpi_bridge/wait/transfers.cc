@@ -63,6 +63,7 @@ void ForgetUnseenSends() {
 
 void RingPartnersNow() {
   Bell::Fence();
+  if (!node.AnyArmed()) return;
   for (SlotId other = 0; other < node.size(); ++other) {
     if (node[other].bell.armed() && OwedBetween(other) != 0) node[other].bell.RingFenced();
   }

@@ -16,7 +16,7 @@ constexpr Duration kSettling = 10us;
 
 // MPI needs several looks to see a message, and takes only a few from a backlog in each.
 constexpr int kPollsBeforeNap = 64;
-constexpr int kPollsBetweenNaps = 12;
+constexpr int kPollsBetweenNaps = 8;
 
 // Slower than any copy, to allow for scattered data and for sharing the core.
 constexpr Duration kSpinPerByte = 10ns;
@@ -28,7 +28,7 @@ constexpr int64_t kShortTransfer = 64 << 10;
 // us.
 constexpr int kQuietPerNap = 4;
 constexpr Duration kShortNap = 50us;
-constexpr Duration kRoutineNap = 9500us;
+constexpr Duration kRoutineNap = 9800us;
 // Looks that cost more than this between two naps have moved data, which another node cannot
 // announce.
 constexpr Duration kBusyWake = 60us;
@@ -64,6 +64,7 @@ void Waiter::Consider() {
   } else if (ShouldSpin(now, FullOutlook())) {
     sched_yield();
   } else {
+    ++node.sleepers();
     armed_ = node.own().bell.Arm();
     polls_to_skip_ = kPollsBeforeNap;
   }
@@ -119,6 +120,7 @@ void Waiter::Nap(Clock::time_point now) {
   full_nap_ = alive ? 0ns : nap;
   if (alive) {
     armed_.reset();
+    --node.sleepers();
     last_sign_ = Clock::now();
     return;
   }
@@ -131,6 +133,7 @@ void Waiter::Conclude() {
   const Duration waited = Clock::now() - *start_;
   if (settled_) {
     --node.own().waiting;
+    if (armed_) --node.sleepers();
     spin_time.Learn(waited);
   }
   if (!process.settings.report) return;

@@ -28,7 +28,7 @@ class Waiter {
     if (start_) Conclude();
   }
 
-  // It may not call MPI, and neither may the functions below.
+  // It runs inside MPI, so neither it nor the functions below may communicate.
   void Poll() {
     if (--polls_to_skip_ < 0) Consider();
   }

@@ -50,17 +50,21 @@ using Parameter = std::tuple_element_t<kIndex, decltype(ParametersOf(std::declva
 #define LULL_STRIP(...) __VA_ARGS__
 
 // As WRAP, but `condition` says when the expression takes over.
-#define WRAP_IF(condition, name, parameters, ...)                                         \
-  extern "C" __attribute__((visibility("default"))) int PMPI_##name(                      \
-      LULL_TYPED(PMPI_##name, LULL_STRIP parameters)) {                                   \
-    static auto* const real =                                                             \
-        reinterpret_cast<decltype(&PMPI_##name)>(dlsym(RTLD_NEXT, "PMPI_" #name));        \
-    const auto call = [&] { return real parameters; };                                    \
-    if (inside_wrapper || !(condition)) return call();                                    \
-    const Inside inside;                                                                  \
-    return __VA_ARGS__;                                                                   \
-  }                                                                                       \
-  extern "C" __attribute__((visibility("default"), alias("PMPI_" #name))) int MPI_##name( \
+#define WRAP_IF(condition, name, parameters, ...)                                              \
+  static decltype(&PMPI_##name) real_##name = [](auto... arguments) {                          \
+    real_##name = reinterpret_cast<decltype(&PMPI_##name)>(dlsym(RTLD_NEXT, "PMPI_" #name));   \
+    return real_##name(arguments...);                                                          \
+  };                                                                                           \
+  [[gnu::noinline]] static int Wrapped##name(LULL_TYPED(PMPI_##name, LULL_STRIP parameters)) { \
+    const auto call = [&] { return real_##name parameters; };                                  \
+    const Inside inside;                                                                       \
+    return __VA_ARGS__;                                                                        \
+  }                                                                                            \
+  extern "C" [[gnu::visibility("default")]] int PMPI_##name(                                   \
+      LULL_TYPED(PMPI_##name, LULL_STRIP parameters)) {                                        \
+    return (condition) && !inside_wrapper ? Wrapped##name parameters : real_##name parameters; \
+  }                                                                                            \
+  extern "C" [[gnu::visibility("default"), gnu::alias("PMPI_" #name)]] int MPI_##name(         \
       LULL_TYPED(PMPI_##name, LULL_STRIP parameters));
 
 #define WRAP(...) WRAP_IF(process.active.load(std::memory_order_relaxed), __VA_ARGS__)

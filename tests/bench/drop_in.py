@@ -14,7 +14,7 @@ from harness.processes import BUILD, SOURCE, Word, costs, fields, mpirun, run, s
 from .measure import Figures, in_turns, row, table, times
 
 EXEC: list[Word] = [BUILD / "bin/lull", "exec"]
-NAPPING: list[Word] = ["env", f"LD_PRELOAD={BUILD}/tests/bench/libnapping.so"]
+NAPPING: list[Word] = ["env", f"LD_PRELOAD={BUILD}/lib/libnapping.so"]
 TWO_HOSTS: list[Word] = [SOURCE / "tests/rigs/with-hosts.sh", "-d", BUILD, 2]
 NO_SINGLE_COPY = {"OMPI_MCA_btl_vader_single_copy_mechanism": "none"}
 YIELDING = {"OMPI_MCA_mpi_yield_when_idle": "1"}
@@ -35,7 +35,7 @@ def compare(title: str, key: str, target: str, measure: Callable[[Sequence[Word]
 
 def hpcc(wrapper: Sequence[Word]) -> Figures:
     lines = Path("/usr/share/doc/hpcc/examples/_hpccinf.txt").read_text().splitlines()
-    lines[5], lines[10], lines[11] = "2000 Ns", "1 Ps", "2 Qs"
+    lines[5], lines[10], lines[11] = "3000 Ns", "1 Ps", "2 Qs"
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "hpccinf.txt").write_text("\n".join(lines) + "\n")
         start = time.perf_counter()
@@ -53,7 +53,6 @@ def busy() -> None:
             compare(f"{name} round trip, single-copy {copies}, µs", "p50_us", "at most 1.1x",
                     partial(wait_bench, 2, ["request", 0, max(20, (1 << 28) // size), size], env=env))
     compare("hpcc, s", "seconds", "at most 1.03x", hpcc)
-    crowded()
 
 
 def crowded() -> None:
@@ -94,6 +93,7 @@ def share_of_a_second_job(wrapper: Sequence[Word]) -> Figures:
 
 def main() -> None:
     busy()
+    crowded()
     compare("A second job's share of the machine, %", "percent", "at least 98%", share_of_a_second_job)
     sparse()
     long_waits()

@@ -39,6 +39,9 @@ class Member {
       client_.Submit(name, text, {.parent = LULL_NO_PARENT});
     } else if (verb == "fill") {
       client_.SubmitMany(name, std::vector(std::stoul(text), std::string(64, 'x')));
+    } else if (verb == "exit_after") {
+      for (int left = std::stoi(text); left > 0; --left) client_.Submit(name, left);
+      std::exit(0);
     } else if (verb == "finish") {
       held_.extract(name).mapped().Finish(text);
     } else if (verb == "fail") {

@@ -88,3 +88,46 @@ def test_status_shows_queues_members_and_failures(broker):
                   "waiting for a task from other"]:
         assert words in text
     assert broker.lull("status", "--job", "k").returncode == 6
+
+
+def test_servers_share_the_load_and_a_caller_learns_of_a_death(broker):
+    first, second = broker.member("create", "j"), broker.member("connect", "j")
+    callers = [broker.member("connect", "j") for _ in range(2)]
+    for caller, server, request in zip(callers, (first, second), "ab"):
+        caller.tell(f"call q {request}")
+        assert server("take q") == request
+    second.kill()
+    assert callers[1].hear() == "failed: its server, guest 2, died before answering"
+    first("finish a A")
+    assert callers[0].hear() == "A"
+
+
+def test_a_burst_arrives_though_its_program_exits_without_detaching(broker):
+    boss, guest = broker.member("create", "j"), broker.member("connect", "j")
+    guest("exit_after q 100")
+    assert guest.process.wait() == 0 and boss("sync") == "ok"
+    assert broker.status()["jobs"][0]["queues"][0]["waiting"] == "100"
+
+
+def test_results_are_forgotten_without_a_further_collect(broker):
+    member = broker.member("create")
+    for command in ["submit q x", "take q", f"finish x {'r' * 100_000}", "collect q", "sync"]:
+        member(command)
+    assert int(broker.status()["jobs"][0]["memory_bytes"]) < 10_000
+
+
+def test_guests_that_left_tasks_behind_are_forgotten(broker):
+    boss = broker.member("create", "j")
+    sizes = set()
+    for _ in range(3):
+        guest = broker.member("connect", "j")
+        guest("submit q x")
+        guest.leave()
+        assert [boss("take q"), boss("finish x X"), boss("sync")] == ["x", "ok", "ok"]
+        sizes.add(broker.status()["jobs"][0]["memory_bytes"])
+    assert len(sizes) == 1
+
+
+def test_tasks_that_nobody_took_are_mentioned(broker, prefix):
+    done = run(prefix / "tests/programs/member", "create", stdin="submit q x\ntake Q\n", env=broker.env)
+    assert done.stderr == 'lull: the job has ended, but 1 task in "q" never ran\n'

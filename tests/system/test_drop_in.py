@@ -119,13 +119,12 @@ def test_polling_is_left_alone_unless_asked():
     run(*mpirun(2), *EXEC, "--sleep-in-polls", program("plain_cases"), "poll", "asleep")
 
 
-def test_kill_9_leaves_nothing_in_dev_shm(folder):
+def test_kill_9_leaves_nothing_in_dev_shm():
     before = set(os.listdir("/dev/shm"))
-    env = {"OMPI_MCA_btl_vader_backing_directory": str(folder)}
-    with started(*mpirun(2), *EXEC, program("plain_cases"), "hold", env=env) as job:
+    with started(*mpirun(2), *EXEC, program("plain_cases"), "hold") as job:
         for line in [job.stdout.readline() for _ in range(2)]:
             os.kill(int(line.split()[1]), signal.SIGKILL)
-    assert set(os.listdir("/dev/shm")) <= before
+    assert not [name for name in set(os.listdir("/dev/shm")) - before if "vader" not in name]
 
 
 def test_across_hosts(root):

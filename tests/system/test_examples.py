@@ -1,5 +1,10 @@
+import itertools
+import math
+import re
+import sys
+
 import pytest
-from harness.processes import BUILD, mpirun, run
+from harness.processes import BUILD, SOURCE, mpirun, run, started, wait_until
 
 
 def example(broker, name, ranks):
@@ -24,3 +29,49 @@ def test_roll_call_reaches_each_rank(broker):
 def test_failing_worker_is_reported(broker):
     assert example(broker, "failing_worker", 4) == [
         "case 42 failed: no real root", f"99 of 100 cases done, sum {sum(range(100)) - 42}"]
+
+
+@pytest.mark.parametrize("name", ["sweep_before", "sweep"])
+def test_fortran_sweep(broker, name):
+    def anomaly(eccentricity, value=1.0):
+        for _ in range(200):
+            value = 1 + eccentricity * math.sin(value)
+        return value
+
+    total = sum(anomaly(case / 100) for case in range(1, 51) if case != 13)
+    assert example(broker, name, 4) == [
+        "case 13 failed: the orbit is not closed", f"49 cases solved, sum {total:.6f}"]
+
+
+def test_knapsack_agrees_with_trying_everything(broker):
+    source = (SOURCE / "examples/knapsack.cc").read_text()
+    items = [(int(weight), int(value)) for weight, value in re.findall(r"{(\d+), (\d+)}", source)]
+    ratios = [value / weight for weight, value in items]
+    assert ratios == sorted(ratios, reverse=True)  # or its bound is wrong
+    best = max(sum(value for _, value in choice) for count in range(len(items))
+               for choice in itertools.combinations(items, count)
+               if sum(weight for weight, _ in choice) <= 750)
+    assert example(broker, "knapsack", 3) == [f"best value {best}"]
+
+
+@pytest.mark.parametrize("name, ranks, line", [
+    ("rounds", 2, "x = 1.000000, 2.000000, ..., 16.000000"),
+    ("window", 3, "pi is about 3.14"),
+    ("groups", 5, f"total {sum(i * i for n in range(21) for i in range(n + 1))}")])
+def test_known_answers(broker, name, ranks, line):
+    assert example(broker, name, ranks) == [line]
+
+
+def test_ready_workers_wait_until_set_running(broker):
+    with started(*mpirun(3), BUILD / "examples/ready", env=broker.env) as job:
+        wait_until(lambda: broker.activities() == ["ELSEWHERE", "TAKING", "TAKING"])
+        lines = job.communicate("2.5\n", 60)[0].splitlines()
+    assert sorted(lines[1:]) == [f"rank {rank} runs at speed 2.5" for rank in (1, 2)]
+
+
+def test_python_serves_several_launches(broker, stubs):
+    env = broker.env | {"PYTHONPATH": str(stubs)}
+    with started(sys.executable, SOURCE / "examples/factor.py", env=env) as server:
+        assert server.stdout.readline() == "serving\n"
+        for _ in range(2):
+            assert sorted(example(broker, "ask", 2)) == ["360 = 2 x 2 x 2 x 3 x 3 x 5", "361 = 19 x 19"]

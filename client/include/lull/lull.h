@@ -4,7 +4,8 @@
  * collect the results, and sleep while they wait. Queues and values need no creating. Their names,
  * and a job's, are 1 to 255 bytes of printable UTF-8.
  *
- * A client is one member, for one thread at a time. It does not survive into a forked child.
+ * A client is one member, for one thread at a time. Once a process has used Lull, its forked
+ * children cannot, until they exec; lull_detach does nothing there.
  *
  * Every call returns LULL_OK, LULL_FINISHED, LULL_TIMEOUT or an error, which lull_error() explains.
  * A bad argument is refused at once and changes nothing. Calls that do not wait for the broker can
@@ -81,7 +82,7 @@ typedef struct lull_result {
   lull_id parent; /* zero unless the task was a child */
   size_t index;   /* from 0, in the member's order of submission; a descendant has its root's */
   lull_outcome outcome;
-  const void* data; /* lives until this client's next collect or call that gives a result */
+  const void* data; /* lives until this client's next collect, call or map that gives one */
   size_t size;
 } lull_result;
 
@@ -97,10 +98,15 @@ lull_code lull_create(const char* job, lull_client** client);
  */
 lull_code lull_connect(const char* job, lull_client** client);
 
+/* Makes a further member, for another thread. It has its own tasks and results, counts for the end
+ * of a queue like any other, and must be detached. */
+lull_code lull_clone(lull_client* client, lull_client** clone);
+
 /* Returns once the broker has stored all that this client sent. */
 lull_code lull_sync(lull_client* client);
 
-/* Syncs, leaves and frees the client, whatever it returns. Tasks that it holds go back. */
+/* Syncs, leaves and frees the client, whatever it returns. Tasks that it holds go back. A process
+ * that exits without this syncs, but counts as dead. */
 lull_code lull_detach(lull_client* client);
 
 /* Submitting. None of these waits for the broker, unless it is several megabytes behind. */
@@ -119,6 +125,19 @@ lull_code lull_submit_many(lull_client* client, const char* queue, const lull_by
 /* Promises that this member will submit no more to `queue`, children apart, and then syncs. */
 lull_code lull_close(lull_client* client, const char* queue);
 
+/* Queues. The settings hold for this launch. */
+
+/* Ends the queue now. Its unfinished tasks, and any that come later, end as LULL_CANCELLED, late
+ * answers are dropped, and every taker gets LULL_FINISHED. Does not wait for the broker. */
+lull_code lull_stop(lull_client* client, const char* queue);
+
+/* A task fails once this many workers have died holding it: 1 to 100, and 3 by default. */
+lull_code lull_set_attempts(lull_client* client, const char* queue, int attempts);
+
+/* While `keep` is nonzero and a rank is present, the queue does not end by itself. This is for a
+ * server whose callers come and go. */
+lull_code lull_keep_open(lull_client* client, const char* queue, int keep);
+
 /* Working. */
 
 /* Sleeps until a task is ready. It is this member's until it is finished or failed, or the member
@@ -131,6 +150,11 @@ lull_code lull_take(lull_client* client, const char* queue, double seconds, lull
 /* Takes from 1 to `most` tasks: as many as are ready, up to about a megabyte. */
 lull_code lull_take_many(lull_client* client, const char* queue, double seconds, lull_task* tasks,
                          size_t most, size_t* count);
+
+/* Takes from the first of up to 1024 queues that has a task. Gives LULL_FINISHED once all have
+ * ended. */
+lull_code lull_take_any(lull_client* client, const char* const* queues, size_t count,
+                        double seconds, lull_task* task);
 
 /* Ends a task with a copy of `data` as its result. Does not wait for the broker. */
 lull_code lull_finish(lull_client* client, lull_id id, const void* data, size_t size);
@@ -157,6 +181,37 @@ lull_code lull_collect_many(lull_client* client, const char* queue, double secon
  * and the outcome is LULL_FAILED. */
 lull_code lull_call(lull_client* client, const char* queue, const void* data, size_t size,
                     double seconds, lull_result* result);
+
+/* Submits `tasks`, sleeps until others have ended them all, and gives their results in the same
+ * order. No other result of this member may be due in `queue`. */
+lull_code lull_map(lull_client* client, const char* queue, const lull_bytes* tasks, size_t count,
+                   lull_result* results);
+
+typedef enum lull_awaited { LULL_TASKS = 0, LULL_RESULTS = 1 } lull_awaited;
+
+/* Gives a descriptor for poll. It is readable when `queue` has a task or has ended, or when it has
+ * a result for this member. Then take or collect with 0 seconds, which may still time out. Never
+ * read or close it; it lives as long as the client. A member in poll is not in a take, so it must
+ * close the queue for that to end. */
+lull_code lull_descriptor(lull_client* client, const char* queue, lull_awaited awaited, int* fd);
+
+/* Values: numbers that the job shares.
+ *
+ * A change does not wait for the broker. A value that was never set takes the operand. Like a
+ * child, a change made while the member holds a task takes effect when that task is finished, or
+ * never; of `options` only the parent counts. */
+
+lull_code lull_value_set(lull_client* client, const char* name, double value,
+                         const lull_options* options);
+lull_code lull_value_add(lull_client* client, const char* name, double value,
+                         const lull_options* options);
+lull_code lull_value_min(lull_client* client, const char* name, double value,
+                         const lull_options* options);
+lull_code lull_value_max(lull_client* client, const char* name, double value,
+                         const lull_options* options);
+
+/* Asks the broker. Leaves `*value` as it is if the value was never set. */
+lull_code lull_value_get(lull_client* client, const char* name, double* value);
 
 /* Errors. */
 

@@ -82,6 +82,8 @@ class Client {
   static Client Create(Name job = nullptr) { return Made(lull_create, job); }
   static Client Connect(Name job) { return Made(lull_connect, job); }
 
+  Client Clone() { return Made(lull_clone, get()); }
+
   // For the functions above and in <lull/mpi.hpp>.
   template <class Make, class... Arguments>
   static Client Made(Make make, const Arguments&... arguments) {
@@ -108,6 +110,13 @@ class Client {
   Awaited<Task> Take(Name queue, Seconds timeout = kForever) {
     lull_task task;
     return Given<Task>(lull_take(get(), queue, timeout.count(), &task), get(), task);
+  }
+
+  Awaited<Task> TakeAny(const std::vector<Name>& queues, Seconds timeout = kForever) {
+    const std::vector<const char*> names(queues.begin(), queues.end());
+    lull_task task;
+    return Given<Task>(lull_take_any(get(), names.data(), names.size(), timeout.count(), &task),
+                       get(), task);
   }
 
   Awaited<std::vector<Task>> TakeMany(Name queue, size_t most, Seconds timeout = kForever) {
@@ -170,6 +179,40 @@ class Client {
         lull_call(get(), queue, request.data, request.size, timeout.count(), &result), result);
   }
 
+  template <std::ranges::forward_range Range>
+  std::vector<Result> Map(Name queue, const Range& tasks) {
+    Lay(tasks);
+    raw_results_.resize(bytes_.size());
+    Check(lull_map(get(), queue, bytes_.data(), bytes_.size(), raw_results_.data()));
+    return {raw_results_.begin(), raw_results_.end()};
+  }
+
+  int Descriptor(Name queue, lull_awaited awaited) {
+    int fd = -1;
+    Check(lull_descriptor(get(), queue, awaited, &fd));
+    return fd;
+  }
+
+  double Get(Name name, double if_unset = 0) {
+    Check(lull_value_get(get(), name, &if_unset));
+    return if_unset;
+  }
+  void Set(Name name, double value, const Options& options = {}) {
+    Check(lull_value_set(get(), name, value, &options));
+  }
+  void Add(Name name, double value, const Options& options = {}) {
+    Check(lull_value_add(get(), name, value, &options));
+  }
+  void Min(Name name, double value, const Options& options = {}) {
+    Check(lull_value_min(get(), name, value, &options));
+  }
+  void Max(Name name, double value, const Options& options = {}) {
+    Check(lull_value_max(get(), name, value, &options));
+  }
+
+  void Stop(Name queue) { Check(lull_stop(get(), queue)); }
+  void SetAttempts(Name queue, int attempts) { Check(lull_set_attempts(get(), queue, attempts)); }
+  void KeepOpen(Name queue, bool keep = true) { Check(lull_keep_open(get(), queue, keep ? 1 : 0)); }
   void Close(Name queue) { Check(lull_close(get(), queue)); }
   void Sync() { Check(lull_sync(get())); }
   // As the destructor, but reports an error.

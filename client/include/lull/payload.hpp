@@ -51,7 +51,14 @@ concept PlainRange = std::ranges::contiguous_range<const T> && Plain<std::ranges
 // Bytes as an argument: nothing, a plain value, a contiguous range of them, or text.
 struct Payload : lull_bytes {
   Payload() : lull_bytes{nullptr, 0} {}
-  Payload(const char* text) : Payload(std::string_view(text)) {}
+
+  template <std::convertible_to<const char*> T>
+  requires std::is_pointer_v<T> Payload(const T& text) : Payload(std::string_view(text)) {}
+
+  // A literal loses its final zero. An array with any other zero is not text, and goes whole.
+  template <size_t kSize>
+  Payload(const char (&bytes)[kSize])
+      : lull_bytes{bytes, std::memchr(bytes, 0, kSize) == bytes + kSize - 1 ? kSize - 1 : kSize} {}
 
   template <class T>
   requires(Plain<T> && !PlainRange<T>) Payload(const T& value) : lull_bytes{&value, sizeof value} {}

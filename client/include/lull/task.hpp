@@ -52,7 +52,8 @@ class Task : public Readable<Task> {
         function(*this);
         if (client_ != nullptr) Finish();
       } else {
-        Finish(function(*this));
+        const auto& result = function(*this);
+        if (client_ != nullptr) Finish(result);
       }
     } catch (const std::exception& error) {
       if (client_ == nullptr) throw;

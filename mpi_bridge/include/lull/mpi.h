@@ -24,6 +24,9 @@ lull_code lull_mpi_attach(MPI_Comm comm, const char* job, lull_client** client);
 /* The same, but errors are always returned. */
 lull_code lull_mpi_try_attach(MPI_Comm comm, const char* job, lull_client** client);
 
+/* The same for the Fortran module, which has an integer handle. */
+lull_code lull_mpi_try_attach_fortran(int comm, const char* job, lull_client** client);
+
 #pragma GCC visibility pop
 #ifdef __cplusplus
 }
