@@ -6,7 +6,7 @@
 set -euo pipefail
 
 packages=(cmake g++ gfortran ninja-build pkg-config libabsl-dev libcli11-dev libfmt-dev libgrpc++-dev
-  libopenmpi-dev libprotobuf-dev libsqlite3-dev libsystemd-dev openmpi-bin protobuf-compiler
+  libopenmpi-dev libprotobuf-dev libsqlite3-dev libsystemd-dev libxxhash-dev openmpi-bin protobuf-compiler
   protobuf-compiler-grpc)
 case ${1-} in
   "") ;;

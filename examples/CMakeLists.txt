@@ -5,7 +5,7 @@ foreach(source ask.c failing_worker.c farm.c farm_classic.c groups.c knapsack.cc
   target_link_libraries(${name} PRIVATE lull_mpi m)
 endforeach()
 
-if(TARGET lull_fortran AND MPI_Fortran_HAVE_F08_MODULE)
+if(TARGET lull_fortran AND TARGET MPI::MPI_Fortran)
   add_library(sweep_model STATIC sweep_model.f90)
   foreach(name sweep sweep_before)
     add_executable(${name} ${name}.f90)

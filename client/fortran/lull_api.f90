@@ -3,6 +3,8 @@
 ! Data is any scalar or array with no allocatable or pointer parts, and goes as it is. Names lose
 ! their trailing blanks. The calls that wait are functions that give the code, and wait for ever
 ! without `seconds`. An error ends the program, unless the call has `stat`.
+!
+! Whatever takes data is bind(c), because otherwise gfortran 12 loses the length of a string.
 module lull_api
   use lull_arguments
   implicit none
@@ -63,14 +65,14 @@ contains
     client%handle = c_null_ptr
   end subroutine
 
-  subroutine lull_submit(client, queue, data, priority, parent, id, stat)
+  subroutine lull_submit(client, queue, data, priority, parent, id, stat) bind(c, name='')
     type(lull_client), intent(in) :: client
     character(*), intent(in) :: queue
     type(*), intent(in), contiguous, target :: data(..)
     real(c_double), intent(in), optional :: priority
     integer(lull_id), intent(in), optional :: parent
     integer(lull_id), intent(out), optional :: id
-    integer, intent(out), optional :: stat
+    integer(c_int), intent(out), optional :: stat
     character(name_room) :: name
     integer(lull_id) :: ids(1)
     call terminate(queue, name)
@@ -80,14 +82,14 @@ contains
   end subroutine
 
   ! One task for each index of the last dimension: each element of a vector, or column of a matrix.
-  subroutine lull_submit_many(client, queue, data, priority, parent, ids, stat)
+  subroutine lull_submit_many(client, queue, data, priority, parent, ids, stat) bind(c, name='')
     type(lull_client), intent(in) :: client
     character(*), intent(in) :: queue
     type(*), intent(in), contiguous, target :: data(..)
     real(c_double), intent(in), optional :: priority
     integer(lull_id), intent(in), optional :: parent
     integer(lull_id), intent(out), optional :: ids(*)
-    integer, intent(out), optional :: stat
+    integer(c_int), intent(out), optional :: stat
     character(name_room) :: name
     type(c_bytes), allocatable :: tasks(:)
     call terminate(queue, name)
@@ -203,11 +205,11 @@ contains
     call check(code, stat)
   end function
 
-  subroutine lull_finish(client, id, data, stat)
+  subroutine lull_finish(client, id, data, stat) bind(c, name='')
     type(lull_client), intent(in) :: client
     integer(lull_id), intent(in) :: id
     type(*), intent(in), contiguous, target, optional :: data(..)
-    integer, intent(out), optional :: stat
+    integer(c_int), intent(out), optional :: stat
     type(c_bytes) :: result
     result = c_bytes(c_null_ptr, 0)
     if (present(data)) result = c_bytes(c_loc(data), sizeof(data))
@@ -215,11 +217,11 @@ contains
   end subroutine
 
   ! The last dimension of `data` runs over the tasks.
-  subroutine lull_finish_many(client, tasks, data, stat)
+  subroutine lull_finish_many(client, tasks, data, stat) bind(c, name='')
     type(lull_client), intent(in) :: client
     type(lull_task), intent(in) :: tasks(:)
     type(*), intent(in), contiguous, target :: data(..)
-    integer, intent(out), optional :: stat
+    integer(c_int), intent(out), optional :: stat
     type(c_bytes) :: results(size(tasks))
     integer(lull_id) :: ids(size(tasks))
     if (last_extent(data) /= size(tasks)) then
@@ -239,13 +241,14 @@ contains
     call check(c_fail(client%handle, id, trim(why)//c_null_char), stat)
   end subroutine
 
-  integer function lull_call(client, queue, data, result, seconds, stat) result(code)
+  integer(c_int) function lull_call(client, queue, data, result, seconds, stat) result(code) &
+      bind(c, name='')
     type(lull_client), intent(in) :: client
     character(*), intent(in) :: queue
     type(*), intent(in), contiguous, target :: data(..)
     type(lull_result), intent(out) :: result
     real(c_double), intent(in), optional :: seconds
-    integer, intent(out), optional :: stat
+    integer(c_int), intent(out), optional :: stat
     character(name_room) :: name
     call terminate(queue, name)
     code = c_call(client%handle, name, c_loc(data), sizeof(data), limit(seconds), result)
@@ -253,13 +256,13 @@ contains
   end function
 
   ! The last dimensions run over the tasks. Without `outcomes`, a task that is not done is an error.
-  subroutine lull_map(client, queue, inputs, outputs, outcomes, stat)
+  subroutine lull_map(client, queue, inputs, outputs, outcomes, stat) bind(c, name='')
     type(lull_client), intent(in) :: client
     character(*), intent(in) :: queue
     type(*), intent(in), contiguous, target :: inputs(..)
     type(*), intent(inout), contiguous, target :: outputs(..)
-    integer, intent(out), optional :: outcomes(*)
-    integer, intent(out), optional :: stat
+    integer(c_int), intent(out), optional :: outcomes(*)
+    integer(c_int), intent(out), optional :: stat
     type(c_bytes), allocatable :: pieces(:)
     type(lull_result), allocatable :: results(:)
     integer :: code, i
@@ -343,24 +346,24 @@ contains
     call check(c_value_get(client%handle, name, value), stat)
   end subroutine
 
-  subroutine unpack_task(task, data, stat)
+  subroutine unpack_task(task, data, stat) bind(c, name='')
     type(lull_task), intent(in) :: task
     type(*), intent(inout), contiguous, target :: data(..)
-    integer, intent(out), optional :: stat
+    integer(c_int), intent(out), optional :: stat
     call check(copy(c_bytes(task%data, task%size), c_bytes(c_loc(data), sizeof(data))), stat)
   end subroutine
 
-  subroutine unpack_result(result, data, stat)
+  subroutine unpack_result(result, data, stat) bind(c, name='')
     type(lull_result), intent(in) :: result
     type(*), intent(inout), contiguous, target :: data(..)
-    integer, intent(out), optional :: stat
+    integer(c_int), intent(out), optional :: stat
     call check(copy_result(result, c_bytes(c_loc(data), sizeof(data))), stat)
   end subroutine
 
-  subroutine unpack_tasks(tasks, data, stat)
+  subroutine unpack_tasks(tasks, data, stat) bind(c, name='')
     type(lull_task), intent(in) :: tasks(:)
     type(*), intent(inout), contiguous, target :: data(..)
-    integer, intent(out), optional :: stat
+    integer(c_int), intent(out), optional :: stat
     type(c_bytes) :: pieces(size(tasks))
     integer :: code, i
     call cut(c_bytes(c_loc(data), sizeof(data)), pieces)
@@ -371,10 +374,10 @@ contains
     call check(code, stat)
   end subroutine
 
-  subroutine unpack_results(results, data, stat)
+  subroutine unpack_results(results, data, stat) bind(c, name='')
     type(lull_result), intent(in) :: results(:)
     type(*), intent(inout), contiguous, target :: data(..)
-    integer, intent(out), optional :: stat
+    integer(c_int), intent(out), optional :: stat
     type(c_bytes) :: pieces(size(results))
     integer :: code, i
     call cut(c_bytes(c_loc(data), sizeof(data)), pieces)
@@ -391,7 +394,7 @@ contains
     text = text_at(task%data, task%size)
   end function
 
-  integer function count_of_task(task, mold) result(count)
+  integer(c_int) function count_of_task(task, mold) result(count) bind(c, name='')
     type(lull_task), intent(in) :: task
     type(*), intent(in) :: mold(..)
     count = int(task%size/sizeof(mold))
@@ -403,7 +406,7 @@ contains
     text = text_at(result%data, result%size)
   end function
 
-  integer function count_of_result(result, mold) result(count)
+  integer(c_int) function count_of_result(result, mold) result(count) bind(c, name='')
     type(lull_result), intent(in) :: result
     type(*), intent(in) :: mold(..)
     count = int(result%size/sizeof(mold))

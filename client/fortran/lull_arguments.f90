@@ -4,7 +4,7 @@ module lull_arguments
   use lull_c
   implicit none
 
-  type :: lull_client
+  type, bind(c) :: lull_client
     type(c_ptr) :: handle = c_null_ptr
   end type
 

@@ -50,6 +50,8 @@ class Member {
       client_.Work(name, [](const lull::Task& task) { return task.AsText(); });
     } else if (verb == "close") {
       client_.Close(name);
+    } else if (verb == "keep_open") {
+      client_.KeepOpen(name);
     } else if (verb == "fork") {
       return Fork();
     } else if (verb == "sync") {

@@ -92,6 +92,7 @@ def test_status_shows_queues_members_and_failures(broker):
 
 def test_servers_share_the_load_and_a_caller_learns_of_a_death(broker):
     first, second = broker.member("create", "j"), broker.member("connect", "j")
+    first("keep_open q")
     callers = [broker.member("connect", "j") for _ in range(2)]
     for caller, server, request in zip(callers, (first, second), "ab"):
         caller.tell(f"call q {request}")
