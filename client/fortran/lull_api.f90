@@ -67,7 +67,7 @@ contains
 
   subroutine lull_submit(client, queue, data, priority, parent, id, stat) bind(c, name='')
     type(lull_client), intent(in) :: client
-    character(*), intent(in) :: queue
+    character(*, c_char), intent(in) :: queue
     type(*), intent(in), contiguous, target :: data(..)
     real(c_double), intent(in), optional :: priority
     integer(lull_id), intent(in), optional :: parent
@@ -84,7 +84,7 @@ contains
   ! One task for each index of the last dimension: each element of a vector, or column of a matrix.
   subroutine lull_submit_many(client, queue, data, priority, parent, ids, stat) bind(c, name='')
     type(lull_client), intent(in) :: client
-    character(*), intent(in) :: queue
+    character(*, c_char), intent(in) :: queue
     type(*), intent(in), contiguous, target :: data(..)
     real(c_double), intent(in), optional :: priority
     integer(lull_id), intent(in), optional :: parent
@@ -101,21 +101,21 @@ contains
 
   subroutine lull_close(client, queue, stat)
     type(lull_client), intent(in) :: client
-    character(*), intent(in) :: queue
+    character(*, c_char), intent(in) :: queue
     integer, intent(out), optional :: stat
     call check(c_close(client%handle, trim(queue)//c_null_char), stat)
   end subroutine
 
   subroutine lull_stop(client, queue, stat)
     type(lull_client), intent(in) :: client
-    character(*), intent(in) :: queue
+    character(*, c_char), intent(in) :: queue
     integer, intent(out), optional :: stat
     call check(c_stop(client%handle, trim(queue)//c_null_char), stat)
   end subroutine
 
   subroutine lull_set_attempts(client, queue, attempts, stat)
     type(lull_client), intent(in) :: client
-    character(*), intent(in) :: queue
+    character(*, c_char), intent(in) :: queue
     integer, intent(in) :: attempts
     integer, intent(out), optional :: stat
     call check(c_set_attempts(client%handle, trim(queue)//c_null_char, attempts), stat)
@@ -123,7 +123,7 @@ contains
 
   subroutine lull_keep_open(client, queue, keep, stat)
     type(lull_client), intent(in) :: client
-    character(*), intent(in) :: queue
+    character(*, c_char), intent(in) :: queue
     logical, intent(in) :: keep
     integer, intent(out), optional :: stat
     call check(c_keep_open(client%handle, trim(queue)//c_null_char, merge(1, 0, keep)), stat)
@@ -131,7 +131,7 @@ contains
 
   integer function lull_take(client, queue, task, seconds, stat) result(code)
     type(lull_client), intent(in) :: client
-    character(*), intent(in) :: queue
+    character(*, c_char), intent(in) :: queue
     type(lull_task), intent(out), target :: task
     real(c_double), intent(in), optional :: seconds
     integer, intent(out), optional :: stat
@@ -144,7 +144,7 @@ contains
 
   integer function lull_take_many(client, queue, tasks, count, seconds, stat) result(code)
     type(lull_client), intent(in) :: client
-    character(*), intent(in) :: queue
+    character(*, c_char), intent(in) :: queue
     type(lull_task), intent(out), contiguous, target :: tasks(:)
     integer, intent(out) :: count
     real(c_double), intent(in), optional :: seconds
@@ -160,7 +160,7 @@ contains
 
   integer function lull_collect(client, queue, result, seconds, stat) result(code)
     type(lull_client), intent(in) :: client
-    character(*), intent(in) :: queue
+    character(*, c_char), intent(in) :: queue
     type(lull_result), intent(out), target :: result
     real(c_double), intent(in), optional :: seconds
     integer, intent(out), optional :: stat
@@ -173,7 +173,7 @@ contains
 
   integer function lull_collect_many(client, queue, results, count, seconds, stat) result(code)
     type(lull_client), intent(in) :: client
-    character(*), intent(in) :: queue
+    character(*, c_char), intent(in) :: queue
     type(lull_result), intent(out), contiguous, target :: results(:)
     integer, intent(out) :: count
     real(c_double), intent(in), optional :: seconds
@@ -244,7 +244,7 @@ contains
   integer(c_int) function lull_call(client, queue, data, result, seconds, stat) result(code) &
       bind(c, name='')
     type(lull_client), intent(in) :: client
-    character(*), intent(in) :: queue
+    character(*, c_char), intent(in) :: queue
     type(*), intent(in), contiguous, target :: data(..)
     type(lull_result), intent(out) :: result
     real(c_double), intent(in), optional :: seconds
@@ -258,7 +258,7 @@ contains
   ! The last dimensions run over the tasks. Without `outcomes`, a task that is not done is an error.
   subroutine lull_map(client, queue, inputs, outputs, outcomes, stat) bind(c, name='')
     type(lull_client), intent(in) :: client
-    character(*), intent(in) :: queue
+    character(*, c_char), intent(in) :: queue
     type(*), intent(in), contiguous, target :: inputs(..)
     type(*), intent(inout), contiguous, target :: outputs(..)
     integer(c_int), intent(out), optional :: outcomes(*)
@@ -285,7 +285,7 @@ contains
 
   subroutine lull_descriptor(client, queue, awaited, fd, stat)
     type(lull_client), intent(in) :: client
-    character(*), intent(in) :: queue
+    character(*, c_char), intent(in) :: queue
     integer, intent(in) :: awaited
     integer, intent(out) :: fd
     integer, intent(out), optional :: stat
