@@ -52,7 +52,9 @@ if(LULL_FORTRAN)
   set(modules ${CMAKE_CURRENT_BINARY_DIR}/modules)
   add_library(lull_fortran STATIC ${sources})
   set_target_properties(lull_fortran PROPERTIES Fortran_MODULE_DIRECTORY ${modules} EXPORT_NAME fortran)
-  target_compile_options(lull_fortran PRIVATE $<$<Fortran_COMPILER_ID:GNU>:-Wall -Wextra>)
+  # gfortran 12 warns of its own unused code for the length of a bind(c) string.
+  target_compile_options(lull_fortran PRIVATE
+    $<$<Fortran_COMPILER_ID:GNU>:-Wall -Wextra -Wno-uninitialized -Wno-maybe-uninitialized>)
   target_include_directories(lull_fortran INTERFACE
     $<BUILD_INTERFACE:${modules}> $<INSTALL_INTERFACE:include/lull/fortran>)
   target_link_libraries(lull_fortran INTERFACE lull_mpi)
