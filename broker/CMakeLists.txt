@@ -1,11 +1,15 @@
 add_library(lull_core STATIC
-  core/checks.cc core/ending.cc core/job.cc core/job_waits.cc core/ledger.cc core/ledger_members.cc
-  core/ledger_tasks.cc core/mailbox.cc core/report.cc)
+  core/archive.cc core/checks.cc core/ending.cc core/job.cc core/job_pacing.cc core/job_recovery.cc
+  core/job_waits.cc core/ledger.cc core/ledger_members.cc core/ledger_resume.cc
+  core/ledger_snapshot.cc core/ledger_tasks.cc core/mailbox.cc core/report.cc core/rows.cc
+  core/values.cc)
 target_include_directories(lull_core PUBLIC .)
-target_link_libraries(lull_core PUBLIC lull_wire)
+target_link_libraries(lull_core PUBLIC lull_wire PkgConfig::xxhash)
 
-add_library(lull_broker STATIC broker.cc hosted_job.cc peers.cc reactor.cc)
-target_link_libraries(lull_broker PUBLIC lull_core Threads::Threads)
+add_library(lull_broker STATIC
+  broker.cc hosted_job.cc hosted_job_members.cc observers.cc peers.cc process.cc quota.cc reactor.cc
+  journal/journal.cc journal/journal_file.cc journal/shelf.cc journal/worker.cc)
+target_link_libraries(lull_broker PUBLIC lull_core SQLite::SQLite3 Threads::Threads)
 
 add_executable(lulld background.cc listener.cc main.cc options.cc
   rpc/attach.cc rpc/exchange.cc rpc/queries.cc rpc/server.cc)

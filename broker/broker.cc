@@ -6,12 +6,15 @@
 #include <absl/time/time.h>
 
 #include <fstream>
+#include <set>
 
-#include "log.h"
 #include "wire/rules.h"
+#include "wire/text.h"
 
 namespace lull {
 namespace {
+
+namespace fs = std::filesystem;
 
 v1::DaemonStatus OwnStatus(Instant started) {
   rusage usage{};
@@ -23,7 +26,7 @@ v1::DaemonStatus OwnStatus(Instant started) {
   v1::DaemonStatus status;
   status.set_version(LULL_VERSION);
   status.set_pid(getpid());
-  status.set_uptime_seconds(SecondsBetween(started, Instant::clock::now()));
+  status.set_uptime_seconds(SecondsBetween(started, Now()));
   status.set_cpu_seconds(absl::ToDoubleSeconds(absl::DurationFromTimeval(usage.ru_utime) +
                                                absl::DurationFromTimeval(usage.ru_stime)));
   status.set_wakeups(usage.ru_nvcsw);
@@ -31,84 +34,161 @@ v1::DaemonStatus OwnStatus(Instant started) {
   return status;
 }
 
-}  // namespace
-
-void Broker::Receive(Link& link, v1::Request& request) {
-  if (link.job_ != nullptr) return link.job_->Apply(link, request);
-  if (link.member_ != 0) return;
-  try {
-    JobFor(link.peer().uid, request.join()).Admit(link, request);
-  } catch (const Fault& fault) {
-    link.Send(fault.AsLastReply());
-  }
-}
-
-void Broker::Lose(Link& link) {
-  if (link.job_ != nullptr) link.job_->Lose(link);
-}
-
-HostedJob& Broker::JobFor(uid_t user, const v1::Join& join) {
+JobKey KeyFor(uid_t user, const v1::Join& join) {
   if (join.as_case() == v1::Join::AS_NOT_SET) {
     throw Fault(v1::CODE_INVALID, "the first request must join a job");
   }
-  if (join.has_launch()) return Launch(user, join.launch());
-  if (join.has_guest()) {
-    CheckName("job", join.guest());
-    if (HostedJob* job = FindNamed(user, join.guest())) return *job;
-    throw Fault(v1::CODE_NO_JOB, "you have no job named \"{}\"; `lull status` shows your jobs",
-                join.guest());
+  if (!join.job().empty() || join.has_guest()) {
+    CheckName("job", join.job());
+    return {user, join.job()};
   }
-  const uint64_t id = join.has_rank()    ? join.rank().job()
-                      : join.has_clone() ? join.clone().of().job()
-                      : join.has_watch() ? join.watch().member().job()
-                                         : join.outlast();
-  const auto found = jobs_.find(id);
-  if (found == jobs_.end() || found->second->owner() != user) {
-    throw Fault(v1::CODE_NO_JOB, "you have no job {:016x} at this broker", id);
-  }
-  return *found->second;
+  // The nonce is the id, so that a launcher finds its job again even if it never got a reply.
+  uint64_t id = join.has_launch()  ? join.nonce()
+                : join.has_rank()  ? join.rank().job()
+                : join.has_clone() ? join.clone().of().job()
+                : join.has_watch() ? join.watch().member().job()
+                                   : join.outlast();
+  if (join.has_launch() && id == 0) Checked(getrandom(&id, sizeof id, 0), "draw a job id");
+  return {user, "", id};
 }
 
-HostedJob& Broker::Launch(uid_t user, const v1::Join::Launch& launch) {
-  if (!launch.name().empty()) {
-    CheckName("job", launch.name());
-    if (FindNamed(user, launch.name()) != nullptr) {
-      throw Fault(v1::CODE_BUSY, "job \"{}\" is in use; wait for it to end, or choose another name",
-                  launch.name());
-    }
-  }
-  uint64_t id = 0;
-  Checked(getrandom(&id, sizeof id, 0), "draw a job id");
-  Job::Settings settings{id, launch.name(), std::max(launch.size(), 1U), options_.max_task_size};
-  auto job = std::make_unique<HostedJob>(reactor_, user, settings, [this, id] { Retire(id); });
-  Log("job {:016x} of user {} starts with {} ranks", id, user, settings.ranks);
-  return *(jobs_[id] = std::move(job));
+// Empty if another broker has the journal open, or it cannot be read.
+std::string NameIn(const fs::path& path) try {
+  std::string name;
+  JournalFile(path, /*durable=*/true).Read(JournalFile::kLog, [&](std::string_view row) {
+    Rows::ForEachIn(row, [&](const v1::Record& record) {
+      if (record.has_header()) name = record.header().name();
+    });
+    return false;
+  });
+  return name;
+} catch (const Fault&) {
+  return "";
 }
 
-HostedJob* Broker::FindNamed(uid_t user, const std::string& name) const {
-  for (const auto& [id, job] : jobs_) {
-    if (job->owner() == user && job->core().settings().name == name) return job.get();
-  }
-  return nullptr;
+}  // namespace
+
+Broker::Broker(Reactor& reactor, const Options& options)
+    : reactor_(reactor), options_(options), shelf_(options) {
+  for (const JobKey& key : shelf_.Unnamed()) Host(key);
 }
 
-void Broker::Retire(uint64_t id) {
-  Log("job {:016x} has ended", id);
-  jobs_.erase(id);
+void Broker::Receive(Link& link, v1::Request& request) {
+  if (link.job != nullptr) return link.job->Receive(link, request);
+  if (!suspended_ && !std::exchange(link.has_asked, true)) Join(link, request);
+}
+
+void Broker::Lose(Link& link) {
+  if (link.job != nullptr) link.job->Lose(link);
+}
+
+void Broker::Join(Link& link, v1::Request& request) try {
+  const v1::Join& join = request.join();
+  const JobKey key = KeyFor(link.peer().uid, join);
+  if (!join.returning()) QuotaOf(key.user).CheckLink();
+  if (!jobs_.contains(key) && !fs::exists(shelf_.PathOf(key))) {
+    if (!join.has_launch() || join.returning()) throw NoSuchJob(key);
+    QuotaOf(key.user).CheckJob(TakeStock(key.user));
+  }
+  Host(key).Receive(link, request);
+} catch (const Fault& fault) {
+  link.Tell(fault.AsLastReply());
+} catch (const std::system_error& error) {
+  link.Tell(Fault(v1::CODE_SYSTEM, "{}", Printable(error.what())).AsLastReply());
+}
+
+HostedJob& Broker::Host(const JobKey& key) {
+  if (!jobs_.contains(key)) {
+    auto job = std::make_unique<HostedJob>(
+        reactor_, key, shelf_.PathOf(key), options_, QuotaOf(key.user),
+        [this, key](HostedJob::Applicants applicants) { Retire(key, std::move(applicants)); });
+    jobs_[key] = std::move(job);
+    if (!key.name.empty()) TakeStock(key.user);
+  }
+  return *jobs_[key];
+}
+
+void Broker::Retire(const JobKey& key, HostedJob::Applicants applicants) {
+  jobs_.erase(key);
+  if (!key.name.empty()) TakeStock(key.user);
+  for (HostedJob::Applicant& applicant : applicants) Join(*applicant.link, applicant.request);
   if (idle()) on_idle_();
+}
+
+uint64_t Broker::TakeStock(uid_t user) {
+  std::set<fs::path> running;
+  for (const auto& [key, job] : jobs_) {
+    if (key.user == user) running.insert(shelf_.PathOf(key));
+  }
+  uint64_t jobs = running.size();
+  uint64_t disk = 0;
+  for (const fs::path& path : shelf_.NamedOf(user)) {
+    if (running.contains(path)) continue;
+    ++jobs;
+    disk += JournalFile::BytesOf(path);
+  }
+  QuotaOf(user).SetShelved(disk);
+  return jobs;
 }
 
 v1::StatusReply Broker::Status(uid_t caller, const v1::StatusRequest& request) const {
   v1::StatusReply reply;
   *reply.mutable_daemon() = OwnStatus(started_);
-  for (const auto& [id, job] : jobs_) {
-    if ((caller == 0 || caller == job->owner()) &&
-        (request.job().empty() || request.job() == job->core().settings().name)) {
-      *reply.add_jobs() = job->Status();
-    }
+  for (const auto& [key, job] : jobs_) {
+    if ((caller != 0 && caller != key.user) ||
+        (!request.job().empty() && request.job() != key.name))
+      continue;
+    if (auto status = job->Status()) *reply.add_jobs() = *std::move(status);
   }
   std::ranges::sort(*reply.mutable_jobs(), std::greater(), &v1::JobStatus::age_seconds);
   return reply;
+}
+
+v1::ListReply Broker::List(uid_t caller) const {
+  std::map<fs::path, std::pair<std::string, bool>> hosted;
+  for (const auto& [key, job] : jobs_) {
+    if (key.user == caller) hosted[shelf_.PathOf(key)] = {key.name, job->Status().has_value()};
+  }
+  v1::ListReply reply;
+  for (const fs::path& path : shelf_.NamedOf(caller)) {
+    const auto [name, running] =
+        hosted.contains(path) ? hosted[path] : std::pair(NameIn(path), false);
+    std::error_code gone;
+    const auto idle = fs::file_time_type::clock::now() - fs::last_write_time(path, gone);
+    if (name.empty() || gone) continue;
+    v1::ListReply::Job& job = *reply.add_jobs();
+    job.set_name(name);
+    job.set_running(running);
+    job.set_disk_bytes(JournalFile::BytesOf(path));
+    if (!running) job.set_idle_seconds(std::chrono::duration<double>(idle).count());
+  }
+  std::ranges::sort(*reply.mutable_jobs(), {}, &v1::ListReply::Job::name);
+  return reply;
+}
+
+v1::Reply Broker::Remove(uid_t caller, const v1::RemoveRequest& request) try {
+  CheckName("job", request.job());
+  const JobKey key{caller, request.job()};
+  if (const auto hosted = jobs_.find(key); hosted != jobs_.end()) {
+    hosted->second->Remove();
+    return {};
+  }
+  const fs::path path = shelf_.PathOf(key);
+  if (std::error_code ignored; !fs::exists(path, ignored)) throw NoSuchJob(key);
+  try {
+    JournalFile(path, /*durable=*/true).Discard();
+  } catch (const Unreadable&) {
+    JournalFile::Delete(path);
+  }
+  TakeStock(caller);
+  return {};
+} catch (const Fault& fault) {
+  return fault.AsReply();
+}
+
+void Broker::Suspend() {
+  suspended_ = true;
+  for (const auto& [key, job] : jobs_) job->Suspend();
 }
 
 }  // namespace lull

@@ -11,7 +11,9 @@ namespace lull {
 
 class Broker {
  public:
-  Broker(Reactor& reactor, const Options& options) : reactor_(reactor), options_(options) {}
+  // Takes up the unnamed jobs that the last daemon left. A named one is loaded when it is asked
+  // for.
+  Broker(Reactor& reactor, const Options& options);
 
   // Carries out a request, whose payloads may be moved out. Any reply goes to the link, now or
   // later.
@@ -20,6 +22,12 @@ class Broker {
   void Lose(Link& link);
 
   v1::StatusReply Status(uid_t caller, const v1::StatusRequest& request) const;
+  v1::ListReply List(uid_t caller) const;
+  v1::Reply Remove(uid_t caller, const v1::RemoveRequest& request);
+
+  // Stores everything and ignores all that follows, so that the next daemon finds the members
+  // alive.
+  void Suspend();
 
   // True if exiting would lose nothing.
   bool idle() const { return jobs_.empty(); }
@@ -27,15 +35,21 @@ class Broker {
   void OnIdle(std::function<void()> handler) { on_idle_ = std::move(handler); }
 
  private:
-  HostedJob& JobFor(uid_t user, const v1::Join& join);
-  HostedJob& Launch(uid_t user, const v1::Join::Launch& launch);
-  HostedJob* FindNamed(uid_t user, const std::string& name) const;
-  void Retire(uint64_t id);
+  void Join(Link& link, v1::Request& request);
+  HostedJob& Host(const JobKey& key);
+  void Retire(const JobKey& key, HostedJob::Applicants applicants);
+  Quota& QuotaOf(uid_t user) { return quotas_.try_emplace(user, options_).first->second; }
+  // Brings the user's quota up to date with their shelved jobs, and returns how many jobs they
+  // have.
+  uint64_t TakeStock(uid_t user);
 
   Reactor& reactor_;
   const Options& options_;
-  const Instant started_ = Instant::clock::now();
-  std::map<uint64_t, std::unique_ptr<HostedJob>> jobs_;
+  const Shelf shelf_;
+  const Instant started_ = Now();
+  std::map<uid_t, Quota> quotas_;
+  std::map<JobKey, std::unique_ptr<HostedJob>> jobs_;
+  bool suspended_ = false;
   std::function<void()> on_idle_ = [] {};
 };
 

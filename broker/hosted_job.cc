@@ -1,129 +1,146 @@
+// A hosted job's work. hosted_job_members.cc has how members come and go.
 #include "hosted_job.h"
 
-#include <sys/syscall.h>
-
 #include "core/report.h"
-#include "wire/rules.h"
+#include "log.h"
 
 namespace lull {
-namespace {
 
-Instant Now() { return Instant::clock::now(); }
-
-}  // namespace
-
-HostedJob::HostedJob(Reactor& reactor, uid_t owner, Job::Settings settings,
-                     std::function<void()> on_empty)
+HostedJob::HostedJob(Reactor& reactor, JobKey key, std::filesystem::path path,
+                     const Options& options, Quota& quota, std::function<void(Applicants)> on_gone)
     : reactor_(reactor),
-      owner_(owner),
+      key_(std::move(key)),
       created_(Now()),
-      job_(std::move(settings)),
+      quota_(quota),
+      on_gone_(std::move(on_gone)),
+      job_(options.max_task_size),
       deadline_(reactor,
                 [this] {
                   job_.Expire(Now(), effects_);
                   CarryOut();
                 }),
-      on_empty_(std::move(on_empty)) {}
+      roll_call_(reactor, [this] { BuryUnseen(); }),
+      journal_(reactor, std::move(path), /*durable=*/!key_.name.empty(), job_, effects_,
+               {.on_progress = [this] { OnJournalProgress(); },
+                .on_failure =
+                    [this](const Fault& fault) {
+                      Log("{}", fault.what());
+                      Dismiss(fault);
+                      Leave();
+                    }}) {}
 
-void HostedJob::Admit(Link& link, v1::Request& request) {
-  if (request.join().has_outlast() || request.join().has_watch())
-    return Observe(link, request.join());
-  const v1::Welcome welcome = job_.Admit(Now(), request.join(), link.peer().pid, effects_);
-  const MemberId member = welcome.ticket().member();
-  link.job_ = this;
-  link.member_ = member;
-  Attendee& attendee = attendees_[member];
-  attendee.link = &link;
-  attendee.welcome = welcome;
-  // A forked child keeps the socket open, so the process is watched too. One in a pid namespace
-  // that we cannot see has only its socket.
-  if (Fd process{static_cast<int>(syscall(SYS_pidfd_open, link.peer().pid, 0))}) {
-    attendee.process.emplace(reactor_, std::move(process), [this, member] { Bury(member); });
+HostedJob::~HostedJob() { quota_.Update(usage_, {}); }
+
+void HostedJob::Receive(Link& link, v1::Request& request) {
+  if (link.job == nullptr) {
+    link.job = this;
+    applicants_.push_back({&link, std::move(request)});
+    if (!reopened_) return Account();
+    AdmitApplicants();
+  } else if (link.member != 0) {
+    observers_.NoteRequestOf(link.member);
+    quota_.Describe(job_.pressure());
+    job_.Apply(Now(), link.member, request, effects_);
+  } else {
+    Lose(link);
+    return link.Tell(
+        Fault(v1::CODE_INVALID, "a request came from a link that is no member").AsLastReply());
   }
-  if (request.wait_case() == v1::Request::WAIT_NOT_SET) request.set_sync(true);
-  Apply(link, request);
-}
-
-void HostedJob::Observe(Link& link, const v1::Join& wish) {
-  if (wish.has_watch()) {
-    CheckName("queue", wish.watch().queue());
-    link.Send({});
-  }
-  link.job_ = this;
-  observers_[&link].wish = wish;
-  TellObservers();
-}
-
-void HostedJob::TellObservers() {
-  absl::erase_if(observers_, [this](auto& entry) {
-    auto& [link, observer] = entry;
-    const v1::Join& wish = observer.wish;
-    v1::Reply reply;
-    reply.set_last(wish.has_watch() ? !attendees_.contains(wish.watch().member().member())
-                                    : job_.ledger().ranks_present() == 0);
-    if (reply.last()) link->job_ = nullptr;
-    if (reply.last() || (wish.has_watch() && !observer.told && job_.IsReady(wish.watch()))) {
-      observer.told = true;
-      link->Send(reply);
-    }
-    return reply.last();
-  });
-}
-
-void HostedJob::Apply(const Link& link, v1::Request& request) {
-  for (auto& [watcher, observer] : observers_) {
-    if (observer.wish.watch().member().member() == link.member_) observer.told = false;
-  }
-  job_.Apply(Now(), link.member_, request, effects_);
   CarryOut();
 }
 
-void HostedJob::Lose(Link& link) {
-  if (observers_.erase(&link) != 0) {
-    link.job_ = nullptr;
-    return;
+void HostedJob::OnJournalProgress() {
+  if (journal_.closed()) return Leave();
+  if (!reopened_) Reopen();
+  for (; !unstored_.empty() && unstored_.front().first <= journal_.stored();
+       unstored_.pop_front()) {
+    Deliver(unstored_.front().second);
   }
-  Forget(link.member_);
-  job_.Lose(Now(), link.member_, effects_);
+  AdmitApplicants();
   CarryOut();
 }
 
-void HostedJob::Bury(MemberId member) {
-  Link& link = *attendees_.at(member).link;
-  Lose(link);
-  link.Send(Fault(v1::CODE_DIED, "the process that joined the job has ended").AsLastReply());
-}
-
-void HostedJob::Forget(MemberId member) {
-  attendees_.at(member).link->job_ = nullptr;
-  attendees_.erase(member);
-}
-
+// Store, then answer.
 void HostedJob::CarryOut() {
-  effects_.store.clear();
+  if (journal_.closing()) return;
+  bool awaited = false;
   for (Delivery& delivery : effects_.send) {
-    const auto found = attendees_.find(delivery.to);
-    if (found == attendees_.end()) continue;
-    Attendee& attendee = found->second;
-    Link& link = *attendee.link;
-    if (attendee.welcome) {
-      *delivery.reply.mutable_welcome() = *std::exchange(attendee.welcome, std::nullopt);
+    if (delivery.after_store && journal_.mark() > journal_.stored()) {
+      awaited |= !delivery.patient;
+      unstored_.emplace_back(journal_.mark(), std::move(delivery));
+    } else {
+      Deliver(delivery);
     }
-    if (delivery.reply.last()) Forget(delivery.to);
-    link.Send(std::move(delivery.reply));
   }
   effects_.send.clear();
+  if (observers_.size() > 0) observers_.Review(job_);
   if (const auto deadline = job_.deadline()) deadline_.RingBy(*deadline);
-  if (!observers_.empty()) TellObservers();
-  if (empty()) {
-    const auto on_empty = on_empty_;
-    on_empty();
+  journal_.Write(awaited);
+  Account();
+  if (attendees_.empty() && applicants_.empty()) {
+    journal_.Close(remove_ || key_.name.empty() || job_.ledger().header().id() == 0);
   }
 }
 
-v1::JobStatus HostedJob::Status() const {
+void HostedJob::Deliver(Delivery& delivery) {
+  const auto found = attendees_.find(delivery.to);
+  if (found == attendees_.end() || found->second.link == nullptr) return;
+  Attendee& attendee = found->second;
+  Link& link = *attendee.link;
+  v1::Reply& reply = delivery.reply;
+  reply.set_stored(delivery.after_store);
+  if (attendee.welcome) {
+    *reply.mutable_welcome() = *std::exchange(attendee.welcome, std::nullopt);
+    reply.mutable_notice()->append(attendee.notice);
+  }
+  if (reply.last()) attendees_.erase(found);
+  link.Tell(std::move(reply));
+}
+
+void HostedJob::Account() {
+  const Usage usage{reopened_ ? job_.ledger().bytes() : 0, journal_.bytes(),
+                    attendees_.size() + applicants_.size() + observers_.size()};
+  quota_.Update(std::exchange(usage_, usage), usage);
+}
+
+void HostedJob::Remove() {
+  if (!attendees_.empty() || !applicants_.empty() || !reopened_) {
+    throw Fault(v1::CODE_BUSY, "job \"{}\" is running; remove it when it has ended", key_.name);
+  }
+  remove_ = true;
+}
+
+void HostedJob::Suspend() {
+  journal_.Flush();
+  for (const auto& [member, attendee] : attendees_) {
+    if (attendee.link != nullptr) attendee.link->job = nullptr;
+  }
+  for (const Applicant& applicant : applicants_) applicant.link->job = nullptr;
+  observers_.Dismiss(Fault(v1::CODE_NO_BROKER, "the broker is stopping").AsLastReply());
+}
+
+void HostedJob::Dismiss(const Fault& fault) {
+  for (const auto& [member, attendee] : std::exchange(attendees_, {})) {
+    if (attendee.link != nullptr) attendee.link->Tell(fault.AsLastReply());
+  }
+  for (const Applicant& applicant : std::exchange(applicants_, {}))
+    applicant.link->Tell(fault.AsLastReply());
+  observers_.Dismiss(fault.AsLastReply());
+  // Its members cannot return, and its file may be what fills the disk.
+  remove_ = key_.name.empty() && fault.code() != v1::CODE_BUSY;
+}
+
+void HostedJob::Leave() {
+  if (remove_) journal_.DeleteFile();
+  for (const Applicant& applicant : applicants_) applicant.link->job = nullptr;
+  const auto on_gone = on_gone_;
+  on_gone(std::move(applicants_));
+}
+
+std::optional<v1::JobStatus> HostedJob::Status() const {
+  if (!reopened_ || journal_.closing()) return std::nullopt;
   v1::JobStatus status = Report(job_, Now());
-  status.set_uid(owner_);
+  status.set_uid(key_.user);
   status.set_age_seconds(SecondsBetween(created_, Now()));
   return status;
 }

@@ -1,60 +1,89 @@
-// A job in the daemon: its core, with the clock, the members' links and their processes around it.
+// A job in the daemon: its core, with the clock, the journal, the members' links and their
+// processes around it. It exists from when somebody asks for the job until nobody is left in it.
 #pragma once
 
 #include <absl/container/node_hash_map.h>
 
+#include <list>
+
 #include "core/job.h"
-#include "link.h"
-#include "lull/v1/status.pb.h"
-#include "reactor.h"
+#include "journal/journal.h"
+#include "journal/shelf.h"
+#include "observers.h"
+#include "quota.h"
 
 namespace lull {
 
+Fault NoSuchJob(const JobKey& job);
+
 class HostedJob {
  public:
-  // `on_empty` is called when the last member has gone, and may destroy the job.
-  HostedJob(Reactor& reactor, uid_t owner, Job::Settings settings, std::function<void()> on_empty);
+  // A link that has asked to join, and must wait for the journal.
+  struct Applicant {
+    Link* link;
+    v1::Request request;
+  };
+  using Applicants = std::list<Applicant>;
 
-  // Makes the link a member and carries out the rest of its request. Throws a Fault if it cannot
-  // join.
-  void Admit(Link& link, v1::Request& request);
-  void Apply(const Link& link, v1::Request& request);
+  // `on_gone` must destroy the job. It gets those who came too late, to ask anew.
+  HostedJob(Reactor& reactor, JobKey key, std::filesystem::path path, const Options& options,
+            Quota& quota, std::function<void(Applicants)> on_gone);
+  ~HostedJob();
+
+  // Takes a link's first request, and then any other.
+  void Receive(Link& link, v1::Request& request);
   // The link is closed, and must not be used again.
   void Lose(Link& link);
 
-  v1::JobStatus Status() const;
-  uid_t owner() const { return owner_; }
-  const Job& core() const { return job_; }
-  bool empty() const { return attendees_.empty(); }
+  // Deletes the job, or throws a Fault if it has members.
+  void Remove();
+  // Stores what is left and forgets the links, whose members will return to the next daemon.
+  void Suspend();
+
+  // Empty while it is being loaded or closed.
+  std::optional<v1::JobStatus> Status() const;
 
  private:
   struct Attendee {
-    Link* link = nullptr;
+    Link* link = nullptr;  // null until it has returned from a restart
     std::optional<Watch> process;
     std::optional<v1::Welcome> welcome;  // goes with the first reply
+    std::string notice;                  // so does this
   };
 
-  // A link that has joined nothing, but waits to be told something.
-  struct Observer {
-    v1::Join wish;
-    bool told = false;  // since its member's last request
-  };
-
-  void Observe(Link& link, const v1::Join& wish);
-  void TellObservers();
+  void OnJournalProgress();
+  void Reopen();
+  void AdmitApplicants();
+  bool Admit(Link& link, v1::Request& request);
+  std::optional<std::string> Launch(const v1::Join& join);
+  void WatchProcess(MemberId member, Fd process);
   void Bury(MemberId member);
-  void Forget(MemberId member);
+  void BuryUnseen();
   void CarryOut();
+  void Deliver(Delivery& delivery);
+  void Account();
+  void Dismiss(const Fault& fault);
+  void Leave();
 
   Reactor& reactor_;
-  uid_t owner_;
-  Instant created_;
+  const JobKey key_;
+  const Instant created_;
+  Quota& quota_;
+  Usage usage_;
+  std::function<void(Applicants)> on_gone_;
+
   Job job_;
   Effects effects_;
+  bool reopened_ = false;
+  bool remove_ = false;
+  Applicants applicants_;
   absl::node_hash_map<MemberId, Attendee> attendees_;
-  absl::flat_hash_map<Link*, Observer> observers_;
+  Observers observers_;
+  std::deque<std::pair<uint64_t, Delivery>>
+      unstored_;  // each waits for the journal to reach a mark
   Alarm deadline_;
-  std::function<void()> on_empty_;
+  Alarm roll_call_;
+  Journal journal_;  // last, since its thread uses the core
 };
 
 }  // namespace lull

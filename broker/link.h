@@ -7,6 +7,8 @@
 
 namespace lull {
 
+class HostedJob;
+
 class Link {
  public:
   explicit Link(ucred peer) : peer_(peer) {}
@@ -14,20 +16,24 @@ class Link {
   Link& operator=(const Link&) = delete;
   virtual ~Link() = default;
 
-  // Must neither block nor call back into the broker. After a reply marked `last`, the broker has
-  // forgotten the link, and ignores it.
-  virtual void Send(v1::Reply reply) = 0;
+  // After a reply marked `last`, the broker has forgotten the link, and ignores it.
+  void Tell(v1::Reply reply) {
+    if (reply.last()) job = nullptr;
+    Send(std::move(reply));
+  }
 
-  bool joined() const { return member_ != 0; }
   const ucred& peer() const { return peer_; }
 
+  // The broker's notes.
+  bool has_asked = false;    // to join
+  HostedJob* job = nullptr;  // while a job knows of it
+  uint32_t member = 0;
+
  private:
-  friend class Broker;
-  friend class HostedJob;
+  // Must neither block nor call back into the broker.
+  virtual void Send(v1::Reply reply) = 0;
 
   ucred peer_;
-  class HostedJob* job_ = nullptr;
-  uint32_t member_ = 0;  // stays set once the link has joined
 };
 
 }  // namespace lull

@@ -21,6 +21,7 @@ namespace {
 // Must come before any thread starts, so that all of them inherit the mask.
 Fd StopSignals() {
   std::signal(SIGPIPE, SIG_IGN);
+  std::signal(SIGXFSZ, SIG_IGN);
   sigset_t signals;
   sigemptyset(&signals);
   for (const int signal : {SIGTERM, SIGINT}) {
@@ -45,7 +46,7 @@ class IdleExit {
       : linger_(std::chrono::ceil<Instant::duration>(std::chrono::duration<double>(seconds))),
         alarm_(reactor, [this, &reactor, &broker] {
           if (!broker.idle()) return;
-          if (Instant::clock::now() < due_) return alarm_.RingBy(due_);
+          if (Now() < due_) return alarm_.RingBy(due_);
           Log("nobody is attached; exiting");
           reactor.Quit();
         }) {
@@ -53,7 +54,7 @@ class IdleExit {
   }
 
   void Postpone() {
-    due_ = Instant::clock::now() + linger_;
+    due_ = Now() + linger_;
     alarm_.RingBy(due_);
   }
 
@@ -98,6 +99,7 @@ void Serve(Options options) {
     {
       const std::lock_guard lock(reactor.mutex());
       listener.Close();
+      broker.Suspend();
     }
     server.Stop();
   });

@@ -1,8 +1,13 @@
 #include "options.h"
 
+#include <absl/strings/ascii.h>
+#include <absl/strings/str_replace.h>
+#include <unistd.h>
+
 #include <CLI/CLI.hpp>
 
 #include "wire/exit_codes.h"
+#include "wire/text.h"
 
 namespace lull {
 
@@ -25,12 +30,30 @@ Options ParseOptions(int argc, char** argv) {
       ->check(CLI::Range(0.01, 1e6).description(""))
       ->envname("LULLD_LINGER")
       ->capture_default_str();
-  app.add_option("--max-task-size", options.max_task_size, "The largest task or result.")
-      ->transform(CLI::AsSizeValue(false).description(""))
-      ->check(CLI::Range(1 << 10, 512 << 20).description(""))
-      ->type_name("SIZE")
-      ->envname("LULLD_MAX_TASK_SIZE")
-      ->default_str("64MiB");
+  const auto add_limit = [&](const std::string& name, uint64_t& limit, const char* help) {
+    const std::string variable = absl::StrReplaceAll(absl::AsciiStrToUpper(name), {{"-", "_"}});
+    return app.add_option("--" + name, limit, help)
+        ->envname("LULLD_" + variable)
+        ->group("Limits")
+        ->check(CLI::PositiveNumber.description(""))
+        ->type_name("N")
+        ->capture_default_str();
+  };
+  const auto add_size = [&](const std::string& name, uint64_t& limit, const char* help) {
+    return add_limit(name, limit, help)
+        ->transform(CLI::AsSizeValue(false).description(""))
+        ->type_name("SIZE")
+        ->default_str(HumanBytes(limit));
+  };
+  options.max_user_memory = sysconf(_SC_PHYS_PAGES) / 4 * sysconf(_SC_PAGESIZE);
+  add_size("max-task-size", options.max_task_size, "The largest task or result.")
+      ->check(CLI::Range(1 << 10, 256 << 20).description(""));
+  add_size("max-user-memory", options.max_user_memory,
+           "For one user's tasks and results; a quarter of the node's.");
+  add_size("max-user-disk", options.max_user_disk, "For one user's journals.");
+  add_limit("max-user-jobs", options.max_user_jobs, "One user's jobs, running and stored.");
+  add_limit("max-user-connections", options.max_user_connections,
+            "One user's members and descriptors.");
   app.footer(
       "Example:\n"
       "  lulld --socket /tmp/my.sock --state-dir ~/lull &\n"

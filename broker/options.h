@@ -13,6 +13,10 @@ struct Options {
   bool is_private = false;
   double linger_seconds = 10;
   uint64_t max_task_size = 64 << 20;
+  uint64_t max_user_memory = 0;
+  uint64_t max_user_disk = uint64_t{1} << 40;
+  uint64_t max_user_jobs = 4096;
+  uint64_t max_user_connections = 4096;
 };
 
 // Exits after --help, --version or a mistake.

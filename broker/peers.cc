@@ -1,14 +1,31 @@
 #include "peers.h"
 
 #include <fcntl.h>
+#include <sys/stat.h>
 
 #include "wire/fault.h"
 #include "wire/unix_socket.h"
 
 namespace lull {
+namespace {
+
+ino_t InodeOf(int fd) {
+  struct stat file {};
+  fstat(fd, &file);
+  return file.st_ino;
+}
+
+}  // namespace
 
 Fd Peers::Admit(Fd connection) {
   const ucred peer = PeerOf(connection);
+  auto& sockets = sockets_[peer.uid];
+  if (sockets.size() >= most_per_user_) {
+    absl::erase_if(sockets,
+                   [](const auto& socket) { return InodeOf(socket.first) != socket.second; });
+    if (sockets.size() >= most_per_user_)
+      throw Fault(v1::CODE_LIMIT, "user {} has {} sockets open", peer.uid, sockets.size());
+  }
   const auto is_anothers = [&](int number) {
     const auto found = by_number_.find(number);
     return found != by_number_.end() && found->second.uid != peer.uid;
@@ -19,6 +36,7 @@ Fd Peers::Admit(Fd connection) {
     connection = Fd(Checked(fcntl(*connection, F_DUPFD_CLOEXEC, lowest), "renumber a connection"));
   }
   by_number_[*connection] = peer;
+  sockets[*connection] = InodeOf(*connection);
   return connection;
 }
 

@@ -15,14 +15,20 @@ namespace lull {
 
 class Peers {
  public:
-  // Returns the connection under a number that has never been another user's.
+  explicit Peers(uint64_t most_per_user) : most_per_user_(most_per_user) {}
+
+  // Throws a Fault if its user has too many. Otherwise
+  // returns the connection under a number that has never been another user's.
   Fd Admit(Fd connection);
 
   // `peer` is what gRPC calls a connection that was admitted.
   ucred Identify(const std::string& peer) const;
 
  private:
+  uint64_t most_per_user_;
   absl::flat_hash_map<int, ucred> by_number_;
+  // Each user's sockets, as their inodes by descriptor. gRPC does not say when it closes one.
+  absl::flat_hash_map<uid_t, absl::flat_hash_map<int, ino_t>> sockets_;
 };
 
 }  // namespace lull

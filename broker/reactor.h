@@ -16,6 +16,8 @@
 
 namespace lull {
 
+inline Instant Now() { return Instant::clock::now(); }
+
 class Reactor {
  public:
   Reactor();
@@ -63,6 +65,10 @@ class Alarm {
   // Makes it ring at `when` or earlier; the handler must check the time. Deadlines mostly move
   // later, and this way that costs no system call.
   void RingBy(Instant when);
+  // Does nothing if it is set already.
+  void RingWithin(Instant::duration delay) {
+    if (!due_) RingBy(Instant::clock::now() + delay);
+  }
 
  private:
   std::optional<Instant> due_;

@@ -1,11 +1,11 @@
 # What the library and the command share: finding the broker and opening a channel to it.
 add_library(lull_dial STATIC environment.cc locate.cc private_broker.cc stream.cc subprocess.cc)
 target_include_directories(lull_dial PUBLIC .)
-target_link_libraries(lull_dial PUBLIC lull_wire gRPC::grpc++ ${CMAKE_DL_LIBS})
+target_link_libraries(lull_dial PUBLIC lull_wire gRPC::grpc++ PkgConfig::xxhash ${CMAKE_DL_LIBS})
 
 add_library(lull SHARED
   api_membership.cc api_tasks.cc boundary.cc client.cc client_results.cc keeper.cc
-  lifetime.cc session.cc watcher.cc)
+  lifetime.cc session.cc session_joining.cc watcher.cc)
 target_sources(lull PUBLIC FILE_SET HEADERS BASE_DIRS include
   FILES include/lull/bridge.h include/lull/lull.h include/lull/lull.hpp
   include/lull/payload.hpp include/lull/task.hpp)

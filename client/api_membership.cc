@@ -11,11 +11,10 @@ namespace {
 lull_client* Launch(const char* job, int ranks) {
   v1::Join join;
   join.mutable_launch()->set_size(ranks);
-  if (job != nullptr) {
-    CheckName("job", job);
-    join.mutable_launch()->set_name(job);
-  }
-  return new lull_client(LocateBroker(), join);
+  if (job != nullptr) join.set_job(job);
+  const v1::Address broker =
+      job != nullptr ? LocateBrokerOf(*join.mutable_job(), /*create=*/true) : LocateBroker();
+  return new lull_client(broker, join);
 }
 
 v1::Invitation Read(const lull_invitation& invitation) {
@@ -48,10 +47,11 @@ lull_code lull_create(const char* job, lull_client** client) {
 
 lull_code lull_connect(const char* job, lull_client** client) {
   return Making(client, nullptr, [&] {
-    lull::CheckName("job", Given(job, "job"));
     v1::Join join;
-    join.set_guest(job);
-    return new lull_client(lull::LocateBroker(), join);
+    join.set_job(Given(job, "job"));
+    join.set_guest(true);
+    const v1::Address broker = lull::LocateBrokerOf(*join.mutable_job(), /*create=*/false);
+    return new lull_client(broker, join);
   });
 }
 
@@ -60,6 +60,7 @@ lull_code lull_clone(lull_client* client, lull_client** clone) {
     *Given(clone, "clone") = nullptr;
     v1::Join join;
     *join.mutable_clone()->mutable_of() = self.session().welcome().ticket();
+    join.set_job(self.session().job());
     join.mutable_clone()->set_number(++*self.clones);
     *clone = new lull_client(self.session().broker(), join);
     (*clone)->clones = self.clones;
@@ -73,6 +74,7 @@ lull_code lull_bridge_launch(const char* job, int ranks, lull_invitation* invita
     std::unique_ptr<lull_client> launcher(lull::Launch(job, ranks));
     v1::Invitation message;
     message.set_job(launcher->session().welcome().ticket().job());
+    message.set_name(launcher->session().job());
     message.set_host(lull::Printable(lull::HostName()));
     *message.mutable_broker() = launcher->session().broker();
     if (!message.SerializeToArray(invitation->bytes, sizeof invitation->bytes)) {
@@ -95,6 +97,7 @@ lull_code lull_bridge_join(const lull_invitation* invitation, int rank, lull_cli
     v1::Join join;
     join.mutable_rank()->set_job(message.job());
     join.mutable_rank()->set_rank(rank);
+    join.set_job(message.name());
     return new lull_client(message.broker(), join);
   });
 }
@@ -112,6 +115,7 @@ void lull_bridge_outlast(const lull_invitation* invitation, void (*progress)(voi
     lull::Stream stream(std::move(socket));
     v1::Request request;
     request.mutable_join()->set_outlast(message.job());
+    request.mutable_join()->set_job(message.name());
     stream.Send(request.SerializeAsString());
     for (auto nap = 1000us; !stream.AwaitReadable(nap);
          nap = std::min(nap + nap / 8, 2'000'000us)) {

@@ -167,11 +167,13 @@ v1::Reply& Client::AskWithin(double seconds) {
 
 int Client::Descriptor(std::string_view queue, bool results) {
   const auto lock = session_.Enter();
-  v1::Join::Watch watch;
+  v1::Join join;
+  join.set_job(session_.job());
+  v1::Join::Watch& watch = *join.mutable_watch();
   *watch.mutable_member() = session_.welcome().ticket();
   watch.mutable_queue()->assign(AccountFor(queue).queue);
   watch.set_results(results);
-  return watchers_.try_emplace({watch.queue(), results}, session_.broker(), watch)
+  return watchers_.try_emplace({watch.queue(), results}, session_.broker(), join)
       .first->second.fd();
 }
 
@@ -190,7 +192,7 @@ lull_code Client::Take(std::span<const char* const> queues, double seconds,
   const auto bytes = std::make_shared<const Parcel>(*taken.mutable_payloads());
   count = taken.ids_size();
   for (int at = 0; at < taken.ids_size(); ++at) {
-    held_[taken.ids(at)].bytes = bytes;
+    held_.try_emplace(taken.ids(at), Held{bytes, nullptr});
     tasks[at] = {.id = taken.ids(at),
                  .data = (*bytes)[at].data(),
                  .size = (*bytes)[at].size(),

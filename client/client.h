@@ -24,7 +24,11 @@ inline std::string_view View(lull_bytes bytes) {
 class Client {
  public:
   Client(v1::Address broker, v1::Join join)
-      : session_(std::move(broker), std::move(join)), next_id_(session_.welcome().first_id()) {}
+      : session_(std::move(broker), std::move(join),
+                 [this](v1::Returned& returned) {
+                   for (const auto& [id, held] : held_) returned.add_held(id);
+                 }),
+        next_id_(session_.welcome().first_id()) {}
 
   // Returns the first of the tasks' consecutive ids.
   TaskId Submit(std::string_view queue, std::span<const lull_bytes> tasks,
@@ -79,11 +83,11 @@ class Client {
   v1::Update* LastUpdate();
   v1::Reply& AskWithin(double seconds);
 
+  absl::flat_hash_map<TaskId, Held> held_;  // before the session, whose thread reads it
   Session session_;
   TaskId next_id_;
   std::map<std::string, Account, std::less<>> accounts_;
   Account* recent_account_ = nullptr;
-  absl::flat_hash_map<TaskId, Held> held_;
   std::map<std::pair<std::string, bool>, Watcher> watchers_;
   std::shared_ptr<const void> latest_results_;  // the program may still be reading them
 };

@@ -1,23 +1,36 @@
 #include "keeper.h"
 
 #include <absl/time/time.h>
-#include <poll.h>
+#include <sys/epoll.h>
 #include <sys/eventfd.h>
 #include <sys/timerfd.h>
-
-#include <array>
 
 #include "signals_blocked.h"
 #include "wire/fault.h"
 
 namespace lull {
+namespace {
 
-Keeper::Keeper(std::function<void()> on_reminder)
-    : timer_(
+enum Event : uint32_t { kQuit, kReminder, kHangUp };
+
+void Add(const Fd& epoll, int fd, uint32_t events, Event meaning) {
+  epoll_event event{.events = events, .data = {.u32 = meaning}};
+  Checked(epoll_ctl(*epoll, EPOLL_CTL_ADD, fd, &event), "watch a descriptor");
+}
+
+}  // namespace
+
+Keeper::Keeper(std::function<void()> on_reminder, std::function<void()> on_hang_up)
+    : on_reminder_(std::move(on_reminder)),
+      on_hang_up_(std::move(on_hang_up)),
+      epoll_(Checked(epoll_create1(EPOLL_CLOEXEC), "create an epoll set")),
+      timer_(
           Checked(timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK), "create a timer")),
       quit_(Checked(eventfd(0, EFD_CLOEXEC), "create an eventfd")) {
   const SignalsBlocked blocked;
-  thread_ = std::thread([this, handler = std::move(on_reminder)] { Run(handler); });
+  Add(epoll_, *timer_, EPOLLIN, kReminder);
+  Add(epoll_, *quit_, EPOLLIN, kQuit);
+  thread_ = std::thread([this] { Run(); });
 }
 
 Keeper::~Keeper() {
@@ -32,14 +45,18 @@ void Keeper::RemindWithin(std::chrono::microseconds delay) {
   timerfd_settime(*timer_, 0, &setting, nullptr);
 }
 
-void Keeper::Run(const std::function<void()>& on_reminder) {
+void Keeper::Watch(int socket) { Add(epoll_, socket, EPOLLRDHUP | EPOLLONESHOT, kHangUp); }
+
+void Keeper::Run() {
   pthread_setname_np(pthread_self(), "lull-keeper");
-  std::array<pollfd, 2> watched{{{*quit_, POLLIN, 0}, {*timer_, POLLIN, 0}}};
-  while (watched[0].revents == 0) {
-    poll(watched.data(), watched.size(), -1);
-    if (uint64_t expirations = 0; read(*timer_, &expirations, sizeof expirations) > 0) {
+  for (epoll_event event{};;) {
+    if (epoll_wait(*epoll_, &event, 1, -1) != 1) continue;
+    if (event.data.u32 == kQuit) return;
+    if (event.data.u32 == kHangUp) {
+      on_hang_up_();
+    } else if (uint64_t expirations = 0; read(*timer_, &expirations, sizeof expirations) > 0) {
       reminder_set_ = false;
-      on_reminder();
+      on_reminder_();
     }
   }
 }

@@ -13,16 +13,22 @@ namespace lull {
 
 class Keeper {
  public:
-  // `on_reminder` runs on the keeper's thread.
-  explicit Keeper(std::function<void()> on_reminder);
+  // These run on the keeper's thread.
+  Keeper(std::function<void()> on_reminder, std::function<void()> on_hang_up);
   ~Keeper();
 
   // Has `on_reminder` start within `delay`. Cheap if it is due already. For any thread.
   void RemindWithin(std::chrono::microseconds delay);
 
- private:
-  void Run(const std::function<void()>& on_reminder);
+  // Has `on_hang_up` run once when the socket's other end closes. For any thread.
+  void Watch(int socket);
 
+ private:
+  void Run();
+
+  std::function<void()> on_reminder_;
+  std::function<void()> on_hang_up_;
+  Fd epoll_;
   Fd timer_;
   Fd quit_;
   std::atomic<bool> reminder_set_ = false;

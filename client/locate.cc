@@ -1,9 +1,12 @@
 #include "locate.h"
 
+#include <xxhash.h>
+
 #include "environment.h"
 
 #include "private_broker.h"
 #include "wire/fault.h"
+#include "wire/rules.h"
 #include "wire/text.h"
 #include "wire/unix_socket.h"
 
@@ -27,6 +30,25 @@ v1::Address LocateBroker() {
     }
   }
   return PrivateBrokerAddress();
+}
+
+v1::Address LocateBrokerOf(std::string& job, bool create) {
+  CheckName("job", job);
+  if (job.find('/') == std::string::npos) return LocateBroker();
+  std::error_code error;
+  if (create) std::filesystem::create_directories(job, error);
+  const std::string folder = error ? "" : std::filesystem::canonical(job, error).string();
+  if (error) {
+    throw Fault(create ? v1::CODE_STORAGE : v1::CODE_NO_JOB, "cannot use folder {} for a job: {}",
+                job, error.message());
+  }
+  CheckName("job's folder", job = folder);
+  v1::Address address = PrivateBrokerAddress();
+  address.set_socket(
+      std::filesystem::path(address.socket())
+          .replace_filename(fmt::format("{:016x}.sock", XXH3_64bits(job.data(), job.size()))));
+  address.set_state_dir(job);
+  return address;
 }
 
 Fd Dial(const v1::Address& address, bool start) {

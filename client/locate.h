@@ -9,6 +9,10 @@ namespace lull {
 // $LULL_SOCKET, else the user's or the system's service if one listens, else the private broker.
 v1::Address LocateBroker();
 
+// The same for a job. One that is named by a folder has a private broker of its own, and its name
+// becomes the folder's full path. `create` makes the folder if need be.
+v1::Address LocateBrokerOf(std::string& job, bool create);
+
 // Connects, or throws a Fault. A private broker is started if `start` and it is not running;
 // without `start` that gives an empty Fd.
 Fd Dial(const v1::Address& address, bool start);

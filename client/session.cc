@@ -1,10 +1,5 @@
 #include "session.h"
 
-#include "environment.h"
-#include "lifetime.h"
-#include "locate.h"
-#include "wire/text.h"
-
 namespace lull {
 namespace {
 
@@ -20,38 +15,7 @@ constexpr size_t kFullMessageBytes = 64 << 10;
 // How far a member may run ahead of what the broker has stored.
 constexpr size_t kUnconfirmedBytes = 4 << 20;
 
-// A broker that is exiting for want of members may drop a new connection.
-constexpr int kJoinAttempts = 3;
-constexpr std::chrono::seconds kJoinPatience{30};
-
-void Show(const std::string& notice) {
-  if (!notice.empty()) std::fprintf(stderr, "lull: %s\n", notice.c_str());
-}
-
 }  // namespace
-
-Session::Session(v1::Address broker, v1::Join join) : broker_(std::move(broker)) {
-  join.set_host(Printable(HostName()));
-  NoteUseOfGrpc();
-  v1::Request request;
-  *request.mutable_join() = std::move(join);
-  for (int attempt = 1;; ++attempt) {
-    stream_ = std::make_unique<Stream>(Dial(broker_, /*start=*/true));
-    stream_->Send(request.SerializeAsString());
-    const bool in_time = stream_->AwaitReadable(kJoinPatience);
-    if (in_time && stream_->Receive(reply_)) break;
-    if (!in_time || attempt == kJoinAttempts) {
-      throw Fault(v1::CODE_NO_BROKER, "what listens at {} does not answer as a broker",
-                  Printable(broker_.socket()));
-    }
-  }
-  if (reply_.code() != v1::CODE_OK) throw Fault(reply_.code(), "{}", reply_.message());
-  welcome_ = reply_.welcome();
-  Show(reply_.notice());
-  SyncAtExit(*this);
-}
-
-Session::~Session() { ForgetAtExit(*this); }
 
 void Session::SyncIfIdle() noexcept try {
   const std::unique_lock lock(mutex_, std::try_to_lock);
@@ -77,7 +41,7 @@ void Session::Post(size_t bytes) {
   just_posted_ = true;
   unsent_bytes_ += bytes;
   if (unconfirmed_bytes_ >= kUnconfirmedBytes) {
-    next_.set_sync(true);
+    next_.set_pace(true);
     Ask();
   } else if (in_burst && unsent_bytes_ < kFullMessageBytes) {
     holding_back_ = true;
@@ -90,20 +54,26 @@ void Session::Post(size_t bytes) {
 
 v1::Reply& Session::Ask() {
   if (std::exchange(just_posted_, false)) asks_after_posting_ = Clock::now() - last_post_ < kAtOnce;
-  const bool confirms = next_.has_sync();
+  if (next_.has_seconds()) asked_at_ = Clock::now();
   Flush();
-  v1::Reply& reply = Receive();
-  if (confirms) unconfirmed_bytes_ = 0;
-  return reply;
+  asking_ = true;
+  return Receive();
+}
+
+void Session::Encode() {
+  holding_back_.store(false, std::memory_order_relaxed);
+  for (v1::Update& update : *next_.mutable_updates()) update.set_sequence(++sequence_);
+  std::string& message = next_.updates().empty() ? encoded_ : unconfirmed_.emplace_back();
+  next_.SerializeToString(&message);
+  if (&message != &encoded_) unconfirmed_bytes_ += message.size() + sizeof(std::string);
+  last_sent_ = &message;
+  next_.Clear();
+  unsent_bytes_ = 0;
 }
 
 void Session::Flush() {
-  holding_back_.store(false, std::memory_order_relaxed);
-  next_.SerializeToString(&encoded_);
-  next_.Clear();
-  unconfirmed_bytes_ += std::exchange(unsent_bytes_, 0);
-  stream_->Send(encoded_);
-  if (encoded_.size() > kUnconfirmedBytes) std::string().swap(encoded_);
+  Encode();
+  stream_->Send(*last_sent_);
 }
 
 void Session::FlushIfIdle() {
@@ -114,10 +84,22 @@ void Session::FlushIfIdle() {
 }
 
 v1::Reply& Session::Receive() {
-  if (!stream_->Receive(reply_)) {
-    reply_ = Fault(v1::CODE_NO_BROKER, "lost the broker at {}", Printable(broker_.socket()))
-                 .AsLastReply();
+  try {
+    while (!stream_->Receive(reply_)) {
+      Return();
+      if (!asking_) return reply_;
+    }
+  } catch (const Fault& fault) {
+    // A member is forgotten only after its leaving has been stored.
+    reply_ =
+        left_ && asking_ && fault.code() == v1::CODE_NO_JOB ? v1::Reply() : fault.AsLastReply();
   }
+  asking_ = false;
+  if (reply_.stored()) {
+    unconfirmed_.clear();
+    unconfirmed_bytes_ = 0;
+  }
+  if (encoded_.size() > kUnconfirmedBytes) std::string().swap(encoded_);
   if (reply_.code() <= v1::CODE_TIMEOUT) return reply_;
   const Fault fault(reply_.code(), "{}", reply_.message());
   if (reply_.last()) ended_by_ = fault;
@@ -125,8 +107,9 @@ v1::Reply& Session::Receive() {
 }
 
 void Session::Leave() {
-  if (std::exchange(left_, true)) return;
+  if (left_) return;
   const auto lock = Enter();
+  left_ = true;
   next_.set_leave(true);
   Show(Ask().notice());
   ended_by_ = Fault(v1::CODE_INVALID, "this client left its job at MPI_Finalize");

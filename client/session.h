@@ -16,8 +16,9 @@ namespace lull {
 
 class Session {
  public:
-  // Joins, or throws a Fault.
-  Session(v1::Address broker, v1::Join join);
+  // Joins, or throws a Fault. If the broker restarts, the session returns to it unnoticed, and asks
+  // `list_held` for the member's tasks, with the lock held.
+  Session(v1::Address broker, v1::Join join, std::function<void(v1::Returned&)> list_held);
   ~Session();
 
   // Has what was sent stored, unless another thread is using the session. For the process's exit.
@@ -40,16 +41,28 @@ class Session {
   void Leave();
 
   const v1::Address& broker() const { return broker_; }
+  const std::string& job() const { return join_.job(); }
   const v1::Welcome& welcome() const { return welcome_; }
 
  private:
   using Clock = std::chrono::steady_clock;
 
+  // session.cc
+  void Encode();
   void Flush();
   void FlushIfIdle();
   v1::Reply& Receive();
 
+  // session_joining.cc
+  bool TryJoin();
+  void JoinPatiently(bool broker_was_there);
+  void Return();
+  void OnHangUp();
+  static void Show(const std::string& notice);
+
   const v1::Address broker_;
+  v1::Join join_;
+  std::function<void(v1::Returned&)> list_held_;
   v1::Welcome welcome_;
   std::mutex mutex_;
   std::unique_ptr<Stream> stream_;
@@ -60,13 +73,20 @@ class Session {
   std::string encoded_;
   v1::Reply reply_;
   size_t unsent_bytes_ = 0;
+  uint64_t sequence_ = 0;
+  // The messages with updates that are not known to be stored.
+  std::vector<std::string> unconfirmed_;
   size_t unconfirmed_bytes_ = 0;
+  const std::string* last_sent_ = nullptr;
+  bool asking_ = false;         // the last message awaits its reply
+  Clock::time_point asked_at_;  // if it has a timeout
   std::atomic<bool> holding_back_ = false;
   Clock::time_point last_post_;
   bool just_posted_ = false;
   bool asks_after_posting_ = false;
 
-  Keeper keeper_{[this] { FlushIfIdle(); }};  // last, so that it stops first
+  Keeper keeper_{[this] { FlushIfIdle(); },
+                 [this] { OnHangUp(); }};  // last, so that it stops first
 };
 
 }  // namespace lull

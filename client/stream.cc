@@ -7,6 +7,7 @@
 
 #include "signals_blocked.h"
 #include "wire/channel_settings.h"
+#include "wire/fault.h"
 
 namespace lull {
 
@@ -23,7 +24,9 @@ std::shared_ptr<grpc::Channel> ChannelOver(Fd socket) {
 
 // One read is always outstanding, so that a refusal is noticed in passing. The flags are the tags.
 struct Stream::Call {
-  explicit Call(Fd socket) : stub(ChannelOver(std::move(socket))) {}
+  explicit Call(Fd socket)
+      : own_socket(Checked(fcntl(*socket, F_DUPFD_CLOEXEC, 0), "copy a socket")),
+        stub(ChannelOver(std::move(socket))) {}
 
   void Await(const bool& pending, gpr_timespec deadline = gpr_inf_future(GPR_CLOCK_MONOTONIC)) {
     void* tag = nullptr;
@@ -39,6 +42,7 @@ struct Stream::Call {
     stream->Read(&received, &reading);
   }
 
+  Fd own_socket;  // gRPC closes its copy when it pleases
   grpc::GenericStub stub;
   grpc::CompletionQueue queue;
   grpc::ClientContext context;
@@ -91,6 +95,8 @@ bool Stream::AwaitReadable(std::chrono::microseconds longest) {
   call_->Await(call_->reading, gpr_time_from_micros(longest.count(), GPR_TIMESPAN));
   return readable();
 }
+
+int Stream::socket() const { return *call_->own_socket; }
 
 void Stream::Cancel() { call_->context.TryCancel(); }
 

@@ -35,6 +35,9 @@ class Stream {
   // True if Receive would not sleep, as far as was seen while sending.
   bool readable() const;
 
+  // Reports POLLRDHUP once the broker has gone. It lives as long as the stream.
+  int socket() const;
+
   // Breaks the stream. It alone may be called while another thread is in Receive.
   void Cancel();
 

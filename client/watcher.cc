@@ -8,10 +8,10 @@
 
 namespace lull {
 
-Watcher::Watcher(v1::Address broker, const v1::Join::Watch& watch)
+Watcher::Watcher(v1::Address broker, const v1::Join& join)
     : broker_(std::move(broker)),
       event_(Checked(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), "create an eventfd")) {
-  *request_.mutable_join()->mutable_watch() = watch;
+  *request_.mutable_join() = join;
   Start();
 }
 
@@ -47,7 +47,11 @@ void Watcher::Resume() {
   if (!broken_) return;
   Stop();
   eventfd_write(*event_, 1);
-  Start();
+  try {
+    Start();
+  } catch (const Fault&) {
+    // The request before this has its answer, which must not be lost. The next tries again.
+  }
 }
 
 }  // namespace lull

@@ -12,7 +12,7 @@ namespace lull {
 class Watcher {
  public:
   // Throws a Fault if the broker cannot be reached.
-  Watcher(v1::Address broker, const v1::Join::Watch& watch);
+  Watcher(v1::Address broker, const v1::Join& join);
   ~Watcher() { Stop(); }
 
   int fd() const { return *event_; }

@@ -30,7 +30,7 @@ def main() -> None:
         return reply
 
     keep_open = {"configure": {"queue": "numbers", "keep_open": True}}
-    ticket = ask(join={"launch": {"name": "factoring"}}, updates=[keep_open]).welcome.ticket
+    ticket = ask(join={"job": "factoring", "launch": {}}, updates=[keep_open]).welcome.ticket
     print("serving", flush=True)
     updates: list[Any] = []
     while True:

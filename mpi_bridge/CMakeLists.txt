@@ -9,7 +9,7 @@ function(lull_add_mpi suffix mpi)
   target_compile_definitions(lull_mpi${suffix} PUBLIC OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)
 
   add_library(lull_wait${suffix} SHARED
-    wait/circle.cc wait/collectives.cc wait/lifetime.cc wait/meeting.cc wait/node.cc
+    wait/circle.cc wait/collectives.cc wait/files.cc wait/lifetime.cc wait/meeting.cc wait/node.cc
     wait/point_to_point.cc wait/polling.cc wait/process.cc wait/progress_hook.cc wait/requests.cc
     wait/spawning.cc wait/transfers.cc wait/waiter.cc wait/windows.cc)
   target_include_directories(lull_wait${suffix} PRIVATE ../proto ../client/include)
@@ -48,16 +48,19 @@ endif()
 if(LULL_FORTRAN)
   # Static, and free of any MPI's modules, so that one build serves every MPI.
   set(sources ../client/fortran/lull_c.f90 ../client/fortran/lull_arguments.f90
-    ../client/fortran/lull_api.f90 lull.f90)
+    ../client/fortran/lull_api.f90 ../client/fortran/lull_strides.c lull.f90)
   set(modules ${CMAKE_CURRENT_BINARY_DIR}/modules)
   add_library(lull_fortran STATIC ${sources})
   set_target_properties(lull_fortran PROPERTIES Fortran_MODULE_DIRECTORY ${modules} EXPORT_NAME fortran)
   # gfortran 12 warns of its own unused code for the length of a bind(c) string.
   target_compile_options(lull_fortran PRIVATE
-    $<$<Fortran_COMPILER_ID:GNU>:-Wall -Wextra -Wno-uninitialized -Wno-maybe-uninitialized>)
+    $<$<COMPILE_LANG_AND_ID:Fortran,GNU>:-Wall -Wextra -Wno-uninitialized -Wno-maybe-uninitialized>)
   target_include_directories(lull_fortran INTERFACE
     $<BUILD_INTERFACE:${modules}> $<INSTALL_INTERFACE:include/lull/fortran>)
-  target_link_libraries(lull_fortran INTERFACE lull_mpi)
+  find_path(LULL_FORTRAN_BINDING ISO_Fortran_binding.h REQUIRED
+    HINTS ${CMAKE_Fortran_IMPLICIT_INCLUDE_DIRECTORIES} ${CMAKE_C_IMPLICIT_INCLUDE_DIRECTORIES})
+  target_compile_options(lull_fortran PRIVATE $<$<COMPILE_LANGUAGE:C>:-idirafter${LULL_FORTRAN_BINDING}>)
+  target_link_libraries(lull_fortran PRIVATE lull INTERFACE lull_mpi)
   install(TARGETS lull_fortran EXPORT Lull)
   install(FILES ${sources} ${modules}/lull.mod DESTINATION include/lull/fortran)
 endif()

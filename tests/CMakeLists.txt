@@ -8,11 +8,26 @@ target_link_libraries(core_test PRIVATE lull_core GTest::gtest_main rapidcheck)
 target_compile_definitions(core_test PRIVATE TESTS_DIR="${CMAKE_CURRENT_SOURCE_DIR}")
 add_test(NAME core COMMAND core_test --gtest_brief=1)
 
+add_executable(journal_test journal/fragile_disk.cc journal/power_cut_test.cc)
+target_link_libraries(journal_test PRIVATE lull_broker GTest::gtest_main)
+add_test(NAME journal COMMAND journal_test --gtest_brief=1)
+
 add_executable(client_test client/c_api_test.cc client/cpp_api_test.cc client/daemon.cc
   client/patterns_test.cc)
 target_link_libraries(client_test PRIVATE lull GTest::gmock_main)
 target_compile_definitions(client_test PRIVATE LULLD="$<TARGET_FILE:lulld>")
 add_test(NAME client COMMAND client_test --gtest_brief=1)
+
+set_tests_properties(client PROPERTIES
+  ENVIRONMENT TSAN_OPTIONS=suppressions=${CMAKE_CURRENT_SOURCE_DIR}/tsan.supp)
+
+if(LULL_SANITIZE MATCHES fuzzer)
+  add_executable(request_fuzzer fuzz/request_fuzzer.cc)
+  target_link_libraries(request_fuzzer PRIVATE lull_core -fsanitize=fuzzer)
+  add_test(NAME fuzz.seeds COMMAND ${LULL_PYTHON} ${CMAKE_CURRENT_SOURCE_DIR}/fuzz/seeds.py corpus)
+  add_test(NAME fuzz.requests COMMAND request_fuzzer -seed=1 -runs=20000 -verbosity=0 corpus)
+  set_tests_properties(fuzz.requests PROPERTIES DEPENDS fuzz.seeds)
+endif()
 
 if(NOT LULL_MPI)
   return()

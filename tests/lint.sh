@@ -7,6 +7,10 @@ files() { git ls-files --cached --others --exclude-standard -z -- "$@"; }
 files '*.c' '*.cc' '*.h' '*.hpp' | xargs -0 clang-format --dry-run --Werror
 files '*.sh' .ci/run | xargs -0 shellcheck
 files '*.py' ':!tests/system' | xargs -0 /usr/bin/mypy --strict --cache-dir build/mypy
-files '*.c' '*.cc' | xargs -0 -n 1 -P "$(nproc)" clang-tidy -p build --quiet \
-  --extra-arg=-fno-caret-diagnostics --extra-arg=-Wno-unknown-warning-option
+tidy() {
+  xargs -0 -n 1 -P "$(nproc)" clang-tidy -p "$1" --quiet --extra-arg=-fno-caret-diagnostics \
+    --extra-arg=-Wno-unknown-warning-option
+}
+files '*.c' '*.cc' ':!tests/fuzz' | tidy build
+files 'tests/fuzz/*.cc' | tidy build/address
 echo "Format and style are clean."

@@ -14,6 +14,8 @@ build_and_test() {
 }
 
 build_and_test build
-build_and_test build/sanitized -DLULL_MPI=OFF -DCMAKE_BUILD_TYPE=Debug -DCMAKE_CXX_FLAGS_DEBUG=-g1 \
-  -DLULL_SANITIZE=address,undefined
+sanitized=(-DLULL_MPI=OFF -DCMAKE_CXX_COMPILER=clang++ -DCMAKE_BUILD_TYPE=Debug
+  -DCMAKE_CXX_FLAGS_DEBUG=-g1)
+build_and_test build/address "${sanitized[@]}" -DLULL_SANITIZE=address,undefined,fuzzer-no-link
+build_and_test build/thread "${sanitized[@]}" -DLULL_SANITIZE=thread
 tests/lint.sh

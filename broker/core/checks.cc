@@ -1,6 +1,7 @@
 #include "core/checks.h"
 
 #include "wire/fault.h"
+#include "wire/payloads.h"
 #include "wire/rules.h"
 
 namespace lull {
@@ -51,14 +52,34 @@ const Queue* CheckTasks(const Ledger& ledger, v1::Submit& submit, uint64_t max_t
   return queue;
 }
 
+// Returns how many of the tasks an earlier launch has submitted.
+uint64_t CheckResubmitted(const Account& account, const v1::Payloads& tasks) {
+  PayloadReader reader(tasks);
+  const uint64_t end =
+      std::min<uint64_t>(account.digests.size(), account.submitted + tasks.sizes_size());
+  uint64_t index = account.submitted;
+  for (; index < end; ++index) {
+    if (DigestOf(reader.Next()) == account.digests[index]) continue;
+    throw Fault(v1::CODE_CHANGED,
+                "task {} of rank {} in queue \"{}\" differs from the one that an earlier launch "
+                "submitted (so would uninitialised padding); use another job name, or `lull "
+                "remove` this one",
+                index, RankOf(account.seat->id), account.queue->name);
+  }
+  return index - account.submitted;
+}
+
 void CheckSubmit(const Ledger& ledger, const Member& sender, v1::Submit& submit,
                  uint64_t max_task_size) {
   const Queue* queue = CheckTasks(ledger, submit, max_task_size);
   const Account* account = queue != nullptr ? queue->FindAccount(sender.seat_id) : nullptr;
   if (account != nullptr && account->closed) RefuseClosedQueue(submit.queue());
-  submit.set_first_id(FirstIdOf(sender.seat_id, submit.queue()) +
-                      (account != nullptr ? account->submitted : 0));
-  CheckIdsFree(ledger, submit.first_id(), submit.tasks().sizes_size());
+  const uint64_t index = account != nullptr ? account->submitted : 0;
+  const uint64_t known = account != nullptr ? CheckResubmitted(*account, submit.tasks()) : 0;
+  submit.set_first_id(FirstIdOf(sender.seat_id, submit.queue()) + index);
+  if (const uint64_t fresh = submit.tasks().sizes_size() - known; fresh > 0) {
+    CheckIdsFree(ledger, submit.first_id() + known, fresh);
+  }
 }
 
 void CheckChange(const v1::Change& change) {
@@ -96,9 +117,10 @@ void CheckFinish(const Ledger& ledger, Member& sender, v1::Finish& finish, uint6
     throw Fault(v1::CODE_INVALID, "a finish has {} task ids but {} results", finish.ids_size(),
                 finish.results().sizes_size());
   }
-  for (const TaskId id : finish.ids()) {
-    const TaskRef task = ledger.FindTask(id);
-    if (task ? task->holder != sender.id : !sender.excused.contains(id)) RefuseUnheldTask(id);
+  for (TaskId& id : *finish.mutable_ids()) {
+    if (const TaskRef task = ledger.FindTask(id); task && task->holder == sender.id) continue;
+    if (sender.excused.erase(id) == 0 && id != 0) RefuseUnheldTask(id);
+    id = 0;  // which names no task, so the answer is dropped
   }
   if (!finish.children().empty() || !finish.changes().empty()) {
     CheckOffspring(ledger, sender, finish, max_task_size);

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "lull/v1/member.pb.h"
+#include "core/rows.h"
 #include "wire/ids.h"
 
 namespace lull {
@@ -20,12 +20,14 @@ struct Delivery {
   MemberId to = 0;
   // The reply confirms something, so it may leave only when every record so far is stored.
   bool after_store = false;
+  // Its member has much else coming, so a commit that is a little later and larger serves better.
+  bool patient = false;
   v1::Reply reply;
 };
 
 // The core only appends to these.
 struct Effects {
-  std::string store;  // the bytes of a v1::Records
+  Rows store;
   std::vector<Delivery> send;
 };
 

@@ -61,7 +61,10 @@ std::optional<std::string> LossIn(const Ledger& ledger, const Queue& queue) {
 
 Outlook ResultsOutlook(const Ledger& ledger, const Member& member, const Queue& queue) {
   const Account* account = queue.FindAccount(member.seat_id);
-  if (account != nullptr && account->unfinished > 0) return Outlook::kCertain;
+  if (account != nullptr && account->unfinished > 0 &&
+      (!account->Resubmitting() || ledger.AnyUnfinishedResubmitted(*account))) {
+    return Outlook::kCertain;
+  }
   if (queue.finished || (account != nullptr && account->submitted > 0)) return Outlook::kNone;
   return ledger.FindSeat(member.seat_id)->unfinished > 0 ? Outlook::kPossible : Outlook::kNone;
 }

@@ -1,6 +1,6 @@
 #include "core/job.h"
 
-#include <google/protobuf/io/coded_stream.h>
+#include <absl/cleanup/cleanup.h>
 
 #include "core/checks.h"
 #include "core/ending.h"
@@ -8,42 +8,61 @@
 #include "wire/text.h"
 
 namespace lull {
-namespace {
 
-// Appends `record` as one more element of a v1::Records.
-void Encode(const v1::Record& record, std::string& records) {
-  using google::protobuf::io::CodedOutputStream;
-  constexpr uint8_t kFieldOneWithLength = 0x0a;
-  const size_t size = record.ByteSizeLong();
-  const size_t start = records.size();
-  records.resize(start + 1 + CodedOutputStream::VarintSize64(size) + size);
-  auto* out = reinterpret_cast<uint8_t*>(&records[start]);
-  *out = kFieldOneWithLength;
-  record.SerializeWithCachedSizesToArray(CodedOutputStream::WriteVarint64ToArray(size, out + 1));
+std::string Job::Launch(Instant now, const v1::Header& header, const Rows& history,
+                        Effects& effects) {
+  ledger_.BeginLaunch(now, header, history);
+  if (!name().empty()) ledger_.StartArchiving();
+  Settle({now, effects});
+  uint64_t done = 0;
+  uint64_t left = 0;
+  for (const Queue& queue : ledger_.queues()) {
+    done += queue.outcomes[v1::OUTCOME_DONE];
+    left += queue.waiting + queue.running;
+  }
+  if (done + left == 0) return "";
+  return fmt::format("job \"{}\" resumes with {} of {} already done", name(), done,
+                     Counted(done + left, "task"));
 }
 
-}  // namespace
+const Member* Job::FindReturning(const v1::Join& join) const {
+  for (const auto& [id, state] : returning_) {
+    const Member& member = ledger_.members().at(id);
+    if (join.nonce() != 0 && member.arrival.nonce() == join.nonce()) return &member;
+  }
+  return nullptr;
+}
 
-v1::Welcome Job::Admit(Instant now, const v1::Join& join, uint32_t pid, Effects& effects) {
-  v1::Record record;
-  record.set_member(ledger_.last_member() + 1);
-  v1::Arrival& arrival = *record.mutable_arrival();
-  arrival.set_seat(SeatFor(join));
-  arrival.set_host(Printable(std::string_view(join.host()).substr(0, kMaxNameSize)));
-  arrival.set_pid(pid);
-  Commit({now, effects}, record);
+bool Job::Expects(const v1::Join& join) const { return FindReturning(join) != nullptr; }
 
+v1::Welcome Job::Admit(Instant now, const v1::Join& join, v1::Arrival arrival, Effects& effects) {
+  const Member* member = FindReturning(join);
+  if (member == nullptr) {
+    if (join.returning())
+      throw Fault(v1::CODE_NO_JOB, "the broker no longer counts this member in its job");
+    v1::Record record;
+    record.set_member(ledger_.header().last_member() + 1);
+    arrival.set_seat(SeatFor(join));
+    arrival.set_host(Printable(std::string_view(join.host()).substr(0, kMaxNameSize)));
+    arrival.set_nonce(join.nonce());
+    *record.mutable_arrival() = std::move(arrival);
+    Commit({now, effects}, record);
+    member = ledger_.FindMember(record.member());
+  } else if (!join.returning()) {
+    returning_[member->id].complete = true;  // it never got its first welcome
+  }
   v1::Welcome welcome;
-  welcome.mutable_ticket()->set_job(settings_.id);
-  welcome.mutable_ticket()->set_member(record.member());
-  welcome.set_seat(arrival.seat());
-  welcome.set_first_id(OwnRangeOf(record.member()));
-  welcome.set_max_task_size(settings_.max_task_size);
+  welcome.mutable_ticket()->set_job(ledger_.header().id());
+  welcome.mutable_ticket()->set_member(member->id);
+  welcome.set_seat(member->seat_id);
+  welcome.set_first_id(OwnRangeOf(member->id));
+  welcome.set_max_task_size(max_task_size_);
   return welcome;
 }
 
 SeatId Job::SeatFor(const v1::Join& join) {
-  const SeatId guest_seat = kGuestSeat | (ledger_.last_member() + 1);
+  const v1::Header& header = ledger_.header();
+  const SeatId guest_seat = kGuestSeat | (header.last_member() + 1);
   if (join.has_guest()) return guest_seat;
   SeatId seat = join.rank().rank();
   if (join.has_clone()) {
@@ -54,10 +73,10 @@ SeatId Job::SeatFor(const v1::Join& join) {
     }
     if (original->guest()) return guest_seat;
     seat = CloneSeat(original->seat_id, number);
-  } else if (seat >= settings_.ranks) {
-    throw Fault(v1::CODE_INVALID, "there is no rank {} in a launch of {}", seat, settings_.ranks);
+  } else if (seat >= header.ranks()) {
+    throw Fault(v1::CODE_INVALID, "there is no rank {} in a launch of {}", seat, header.ranks());
   }
-  if (ledger_.FindSeat(seat) != nullptr) {
+  if (const Seat* known = ledger_.FindSeat(seat); known != nullptr && known->taken) {
     throw Fault(v1::CODE_BUSY, "rank {} has joined this launch already", RankOf(seat));
   }
   return seat;
@@ -72,62 +91,84 @@ void Job::Apply(Instant now, MemberId from, v1::Request& request, Effects& effec
   const Turn turn{now, effects};
   Member* member = FindPresent(from);
   if (member == nullptr) return;
-  std::optional<v1::Reply> farewell;
-  try {
-    if (member->wait.kind != Wait::kNone) {
-      throw Fault(v1::CODE_INVALID, "a request came while the last one was still unanswered");
-    }
-    for (v1::Update& update : *request.mutable_updates()) Accept(turn, *member, update);
-    if (request.has_leave()) farewell.emplace();
-  } catch (const Fault& refusal) {
-    farewell = refusal.AsReply();
-  }
-  if (farewell) {
-    // Later updates were sent in the belief that this one held, so a refusal counts as a death.
-    Remove(turn, *member, farewell->code() != v1::CODE_OK);
-    farewell->set_last(true);
-    if (settings_.name.empty() && ledger_.present().empty()) {
-      farewell->set_notice(DescribeUntaken(ledger_));
-    }
-    effects.send.push_back({from, true, std::move(*farewell)});
-  } else {
-    Begin(turn, *member, request);
+  if (recovery_deadline_ || returning_.contains(from)) {
+    Defer(turn, *member, request);
+    Recover(turn);
+  } else if (member->wait.kind != Wait::kNone) {
+    Expel(turn, *member,
+          Fault(v1::CODE_INVALID, "a request came while the last one was still unanswered")
+              .AsLastReply());
+  } else if (std::ranges::all_of(*request.mutable_updates(), [&](v1::Update& update) {
+               return Accept(turn, *member, update);
+             })) {
+    Ask(turn, *member, request);
   }
   Settle(turn);
-  if (!farewell && member->wait.deadline == now) {
-    TimeOut(turn, *member);
-    Settle(turn);
-  }
+  if (!deadlines_.empty() && deadlines_.begin()->first <= now) Expire(now, effects);
 }
 
-void Job::Accept(Turn turn, Member& member, v1::Update& update) {
-  CheckUpdate(ledger_, member, update, settings_.max_task_size);
+void Job::Ask(Turn turn, Member& member, v1::Request& request) {
+  if (!request.has_leave()) return Begin(turn, member, request);
+  v1::Reply farewell;
+  farewell.set_last(true);
+  Expel(turn, member, std::move(farewell));
+}
+
+// False if the update was refused, and the member is gone.
+bool Job::Accept(Turn turn, Member& member, v1::Update& update) {
+  try {
+    CheckRoom(update);
+    CheckUpdate(ledger_, member, update, max_task_size_);
+  } catch (const Fault& refusal) {
+    Expel(turn, member, refusal.AsLastReply());
+    return false;
+  }
+  // The record only borrows the update, which may lie in an arena.
   v1::Record record;
   record.set_member(member.id);
-  record.mutable_update()->Swap(&update);
-  const v1::Finish& finish = record.update().finish();
+  record.unsafe_arena_set_allocated_update(&update);
+  const absl::Cleanup give_back = [&] { std::ignore = record.unsafe_arena_release_update(); };
+  const v1::Finish& finish = update.finish();
   const bool has_offspring = !finish.children().empty() || !finish.changes().empty();
   if (has_offspring && IsCall(finish.ids(0))) {
     record.set_caller(
         ledger_.FindMember(ledger_.FindTask(finish.ids(0)).batch->origin.caller)->seat_id);
+    answer_needs_store_ = true;
   }
-  if (!has_offspring && !finish.ids().empty() && std::ranges::all_of(finish.ids(), IsCall)) {
+  if (!has_offspring && !finish.ids().empty() &&
+      std::ranges::all_of(finish.ids(), [](TaskId id) { return id == 0 || IsCall(id); })) {
     ledger_.Apply(turn.now, record);
   } else {
     Commit(turn, record);
   }
+  return true;
+}
+
+void Job::CheckRoom(const v1::Update& update) const {
+  if (pressure_.refuse_tasks.empty() || update.has_receipt() || update.has_stop()) return;
+  const std::string& why = update.has_submit() ? pressure_.refuse_tasks : pressure_.refuse_results;
+  if (!why.empty()) throw Fault(v1::CODE_LIMIT, "{}", why);
+}
+
+// Later updates were sent in the belief that a refused one held, so a refusal counts as a death.
+void Job::Expel(Turn turn, Member& member, v1::Reply farewell) {
+  const MemberId id = member.id;
+  Remove(turn, member, farewell.code() != v1::CODE_OK);
+  if (name().empty() && ledger_.present().empty()) farewell.set_notice(DescribeUntaken(ledger_));
+  turn.effects.send.push_back({.to = id, .after_store = true, .reply = std::move(farewell)});
 }
 
 void Job::Lose(Instant now, MemberId member, Effects& effects) {
   if (Member* present = FindPresent(member)) {
     Remove({now, effects}, *present, true);
-    Settle({now, effects});
+    Expire(now, effects);
   }
 }
 
 void Job::Remove(Turn turn, Member& member, bool died) {
   SpreadNews(turn);  // which may point to this member
   EndWait(turn, member);
+  returning_.erase(member.id);
   v1::Record record;
   record.set_member(member.id);
   record.mutable_departure()->set_died(died);
@@ -136,18 +177,25 @@ void Job::Remove(Turn turn, Member& member, bool died) {
 }
 
 void Job::Expire(Instant now, Effects& effects) {
+  const Turn turn{now, effects};
+  if (recovery_deadline_) Recover(turn);
+  Settle(turn);
+  if (deadlines_.empty() || deadlines_.begin()->first > now) return;
   while (!deadlines_.empty() && deadlines_.begin()->first <= now) {
-    TimeOut({now, effects}, *ledger_.FindMember(deadlines_.begin()->second));
+    TimeOut(turn, *ledger_.FindMember(deadlines_.begin()->second));
   }
-  Settle({now, effects});
+  Settle(turn);
 }
 
 std::optional<Instant> Job::deadline() const {
-  return deadlines_.empty() ? std::nullopt : std::optional(deadlines_.begin()->first);
+  std::optional<Instant> first = recovery_deadline_ ? recovery_deadline_ : pace_deadline_;
+  if (!deadlines_.empty() && (!first || deadlines_.begin()->first < *first))
+    first = deadlines_.begin()->first;
+  return first;
 }
 
 void Job::Commit(Turn turn, v1::Record& record) {
-  Encode(record, turn.effects.store);
+  turn.effects.store.Append(record);
   ledger_.Apply(turn.now, record);
 }
 

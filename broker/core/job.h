@@ -4,6 +4,8 @@
 
 #include <absl/container/btree_set.h>
 
+#include <deque>
+#include <map>
 #include <optional>
 #include <string>
 
@@ -13,20 +15,31 @@
 
 namespace lull {
 
+// How close the job's user is to the broker's limits.
+struct Pressure {
+  bool high = false;  // submitters are slowed while workers drain the queues
+  // Why no task, or not even a result, may be added. Empty if it may.
+  std::string refuse_tasks;
+  std::string refuse_results;
+};
+
 class Job {
  public:
-  struct Settings {
-    uint64_t id = 0;
-    std::string name;
-    uint32_t ranks = 1;
-    uint64_t max_task_size = 0;
-  };
+  // A job is built by Launch, or by Replay of its stored records, then Reopen.
+  explicit Job(uint64_t max_task_size) : max_task_size_(max_task_size) {}
 
-  explicit Job(Settings settings) : settings_(std::move(settings)) {}
+  void Replay(Instant now, v1::Record& record);
+  void Reopen(Instant now);
 
-  // Adds a member and says how to greet it. Throws a Fault, and changes nothing, if `join` names a
-  // seat that is taken or does not exist.
-  v1::Welcome Admit(Instant now, const v1::Join& join, uint32_t pid, Effects& effects);
+  // Begins a launch, when no rank is present. `history` is all that earlier ones archived. Nothing
+  // records this, so Snapshot must be stored next. Returns what to tell the user, if anything.
+  std::string Launch(Instant now, const v1::Header& header, const Rows& history, Effects& effects);
+
+  // Adds a member, or recognises one that returns, and says how to greet it. Throws a Fault, and
+  // changes nothing, if `join` names a seat that is taken or does not exist.
+  v1::Welcome Admit(Instant now, const v1::Join& join, v1::Arrival arrival, Effects& effects);
+  // True if `join` is that of a member that has yet to return.
+  bool Expects(const v1::Join& join) const;
 
   // Carries out a request, whose payloads may be moved out. One from a member that is gone is
   // ignored.
@@ -42,8 +55,14 @@ class Job {
   // True if the member could do what `watch` names without waiting.
   bool IsReady(const v1::Join::Watch& watch);
 
-  const Settings& settings() const { return settings_; }
+  // Records that stand for all so far.
+  Rows Snapshot() const { return ledger_.Snapshot(); }
+  // Must be stored together with the records so far.
+  Archive::Additions TakeArchive() { return ledger_.TakeArchive(); }
+
+  const std::string& name() const { return ledger_.header().name(); }
   const Ledger& ledger() const { return ledger_; }
+  Pressure& pressure() { return pressure_; }
 
  private:
   // The event that is being handled.
@@ -52,18 +71,38 @@ class Job {
     Effects& effects;
   };
 
+  // What a member has sent since the restart.
+  struct Return {
+    bool complete = false;
+    uint64_t bytes = 0;
+    std::deque<v1::Update> updates;
+    v1::Request request;
+  };
+
   // job.cc
   SeatId SeatFor(const v1::Join& join);
+  const Member* FindReturning(const v1::Join& join) const;
   Member* FindPresent(MemberId id);
-  void Accept(Turn turn, Member& member, v1::Update& update);
+  bool Accept(Turn turn, Member& member, v1::Update& update);
+  void CheckRoom(const v1::Update& update) const;
+  void Ask(Turn turn, Member& member, v1::Request& request);
+  void Expel(Turn turn, Member& member, v1::Reply farewell);
   void Remove(Turn turn, Member& member, bool died);
   void Commit(Turn turn, v1::Record& record);
+
+  // job_recovery.cc
+  void Defer(Turn turn, Member& member, v1::Request& request);
+  void Recover(Turn turn);
+  bool CatchUp(Turn turn, MemberId id, Return& state, const std::map<MemberId, Return>& all,
+               bool force);
+  static bool KeepOnlyAnswers(v1::Update& update);
 
   // job_waits.cc
   void Begin(Turn turn, Member& member, v1::Request& request);
   void BeginTake(Turn turn, Member& member, const v1::Take& take);
   void BeginCollect(Turn turn, Member& member, const v1::Collect& collect);
   void BeginCall(Turn turn, Member& member, v1::Call& call);
+  Queue& QueueToWaitFor(const std::string& name);
   bool TryTake(Turn turn, Member& member);
   void TryCollect(Turn turn, Member& member);
   void TimeOut(Turn turn, Member& member);
@@ -74,9 +113,22 @@ class Job {
   void FinishQueues(Turn turn);
   void BreakStall(Turn turn);
 
-  Settings settings_;
+  // job_pacing.cc
+  void BeginPace(Member& member);
+  void ReviewPace(Turn turn);
+
+  uint64_t max_task_size_;
   Ledger ledger_;
+  Pressure pressure_;
   absl::btree_set<std::pair<Instant, MemberId>> deadlines_;
+  bool answer_needs_store_ = false;  // a call was finished with children or changes
+
+  std::map<MemberId, Return> returning_;
+  std::optional<Instant> recovery_deadline_;  // set until the job runs again
+
+  std::vector<MemberId> paced_;
+  std::optional<Instant> pace_deadline_;
+  uint64_t ended_when_stuck_ = 0;
 };
 
 }  // namespace lull

@@ -8,6 +8,7 @@ namespace lull {
 namespace {
 
 constexpr uint32_t kMaxTasksInTake = 1 << 16;
+constexpr uint64_t kLongLine = 1000;
 
 std::optional<Instant> DeadlineOf(const v1::Request& request, Instant now) {
   if (!request.has_seconds()) return std::nullopt;
@@ -33,6 +34,9 @@ void Job::Begin(Turn turn, Member& member, v1::Request& request) {
       CheckName("value", request.get());
       v1::Reply& reply = Answer(turn, member, v1::CODE_OK, false);
       if (const auto value = ledger_.Value(request.get())) reply.set_value(*value);
+    } else if (request.has_pace() && pressure_.high) {
+      member.wait.deadline.reset();
+      BeginPace(member);
     } else {
       Answer(turn, member, v1::CODE_OK, true);
     }
@@ -44,13 +48,20 @@ void Job::Begin(Turn turn, Member& member, v1::Request& request) {
   if (member.wait.deadline) deadlines_.emplace(*member.wait.deadline, member.id);
 }
 
+Queue& Job::QueueToWaitFor(const std::string& name) {
+  if (Queue* queue = ledger_.FindQueue(name)) return *queue;
+  CheckName("queue", name);
+  if (!pressure_.refuse_results.empty())
+    throw Fault(v1::CODE_LIMIT, "{}", pressure_.refuse_results);
+  return ledger_.QueueNamed(name);
+}
+
 void Job::BeginTake(Turn turn, Member& member, const v1::Take& take) {
   CheckQueueCount(take.queues_size());
-  for (const std::string& name : take.queues()) CheckName("queue", name);
   Wait& wait = member.wait;
   wait.queues.clear();
   for (const std::string& name : take.queues()) {
-    Queue& queue = ledger_.QueueNamed(name);
+    Queue& queue = QueueToWaitFor(name);
     wait.queues.push_back(&queue);
     if (member.serves.insert(&queue).second) {
       ++queue.servers;
@@ -85,8 +96,7 @@ bool Job::TryTake(Turn turn, Member& member) {
 }
 
 void Job::BeginCollect(Turn turn, Member& member, const v1::Collect& collect) {
-  CheckName("queue", collect.queue());
-  Queue& queue = ledger_.QueueNamed(collect.queue());
+  Queue& queue = QueueToWaitFor(collect.queue());
   if (const Account* account = queue.FindAccount(member.seat_id)) {
     const uint64_t received = collect.has_received() ? collect.received() : account->mailbox.sent();
     if (received > account->mailbox.acknowledged()) {
@@ -105,17 +115,26 @@ void Job::BeginCollect(Turn turn, Member& member, const v1::Collect& collect) {
 
 void Job::TryCollect(Turn turn, Member& member) {
   Queue& queue = *member.wait.queues.front();
-  const auto account = queue.accounts.find(member.seat_id);
-  if (const auto* results =
-          account != queue.accounts.end() ? account->second.mailbox.Send() : nullptr) {
+  const auto found = queue.accounts.find(member.seat_id);
+  Account* account = found != queue.accounts.end() ? &found->second : nullptr;
+  if (account != nullptr && account->mailbox.packs().empty() && account->MayRelease()) {
+    v1::Record record;
+    record.set_member(member.id);
+    record.mutable_release()->set_queue(queue.name);
+    Commit(turn, record);
+  }
+  if (const v1::Results* results = account != nullptr ? account->mailbox.Send() : nullptr) {
     *Answer(turn, member, v1::CODE_OK, true).mutable_results() = *results;
+    turn.effects.send.back().patient = queue.waiting > kLongLine;
   } else if (ResultsOutlook(ledger_, member, queue) == Outlook::kNone) {
     Answer(turn, member, v1::CODE_FINISHED, false);
   }
 }
 
 void Job::BeginCall(Turn turn, Member& member, v1::Call& call) {
-  CheckCall(ledger_, member, call, settings_.max_task_size);
+  if (!pressure_.refuse_results.empty())
+    throw Fault(v1::CODE_LIMIT, "{}", pressure_.refuse_results);
+  CheckCall(ledger_, member, call, max_task_size_);
   Queue& queue = ledger_.QueueNamed(call.queue());
   member.wait.kind = Wait::kCall;
   member.wait.queues = {&queue};
@@ -132,10 +151,10 @@ bool Job::IsReady(const v1::Join::Watch& watch) {
   const Queue& queue = ledger_.QueueNamed(watch.queue());
   if (watch.results()) {
     const Account* account = queue.FindAccount(FindPresent(watch.member().member())->seat_id);
-    return account != nullptr && account->mailbox.added() > account->mailbox.acknowledged();
+    return account != nullptr && (!account->mailbox.packs().empty() || account->MayRelease());
   }
   return queue.waiting > 0 || queue.Ended() ||
-         (ledger_.ranks_arrived() == settings_.ranks && MayFinish(ledger_, queue));
+         (ledger_.AllRanksArrived() && MayFinish(ledger_, queue));
 }
 
 void Job::TimeOut(Turn turn, Member& member) { Answer(turn, member, v1::CODE_TIMEOUT, false); }
@@ -165,7 +184,8 @@ v1::Reply& Job::Answer(Turn turn, Member& member, v1::Code code, bool after_stor
 
 void Job::Settle(Turn turn) {
   SpreadNews(turn);
-  if (ledger_.ranks_arrived() < settings_.ranks) return;
+  if (!paced_.empty()) ReviewPace(turn);
+  if (recovery_deadline_ || !ledger_.AllRanksArrived()) return;
   FinishQueues(turn);
   SpreadNews(turn);
   BreakStall(turn);
@@ -174,7 +194,7 @@ void Job::Settle(Turn turn) {
 void Job::SpreadNews(Turn turn) {
   Ledger::News& news = ledger_.news();
   for (auto& [caller, results] : news.answered_calls) {
-    *Answer(turn, *caller, v1::CODE_OK, false).mutable_results() = std::move(results);
+    *Answer(turn, *caller, v1::CODE_OK, answer_needs_store_).mutable_results() = std::move(results);
   }
   for (Queue* queue : news.queues) {
     // Tasks go to those who have waited longest. An end concerns every taker, but wakes only those
@@ -186,6 +206,7 @@ void Job::SpreadNews(Turn turn) {
   for (Member* collector : news.collectors) {
     if (collector->wait.kind == Wait::kCollect) TryCollect(turn, *collector);
   }
+  answer_needs_store_ = false;
   news.answered_calls.clear();
   news.queues.clear();
   news.collectors.clear();
@@ -218,16 +239,23 @@ void Job::FinishQueues(Turn turn) {
 
 void Job::BreakStall(Turn turn) {
   const std::vector<Member*>& members = ledger_.present();
-  const auto stuck = [&](const Member* member) {
-    // A guest may yet come to a named job's open queue.
-    return member->wait.Untimed() &&
-           (settings_.name.empty() || std::ranges::none_of(member->wait.queues, &Queue::keep_open));
+  if (members.empty() ||
+      !std::ranges::all_of(members, [](const Member* member) { return member->wait.Untimed(); })) {
+    return;
+  }
+  // A guest may yet come to a named job's open queue, and a task from there may feed any taker.
+  const auto hopeful = [&](const Member* member) {
+    return !name().empty() && std::ranges::any_of(member->wait.queues, &Queue::keep_open);
   };
-  if (members.empty() || !std::ranges::all_of(members, stuck)) return;
+  const bool any_hope = std::ranges::any_of(members, hopeful);
+  const auto stuck = [&](const Member* member) {
+    return !hopeful(member) && !(any_hope && member->wait.kind == Wait::kTake);
+  };
+  if (std::ranges::none_of(members, stuck)) return;
 
   bool freed = false;
   for (Member* member : members) {
-    if (member->wait.kind == Wait::kCollect &&
+    if (stuck(member) && member->wait.kind == Wait::kCollect &&
         ResultsOutlook(ledger_, *member, *member->wait.queues.front()) != Outlook::kCertain) {
       Answer(turn, *member, v1::CODE_FINISHED, false);
       freed = true;
@@ -235,8 +263,9 @@ void Job::BreakStall(Turn turn) {
   }
   if (freed) return;
   const std::string message = DescribeStall(ledger_);
-  for (Member* member : members)
-    Answer(turn, *member, v1::CODE_STALLED, false).set_message(message);
+  for (Member* member : members) {
+    if (stuck(member)) Answer(turn, *member, v1::CODE_STALLED, false).set_message(message);
+  }
 }
 
 }  // namespace lull

@@ -13,7 +13,8 @@ void Ledger::ApplyKind(Instant now, v1::Record& record) {
     case v1::Record::kUpdate:
       return ApplyUpdate(now, *member, record);
     case v1::Record::kArrival:
-      return Arrive(now, record.member(), record.arrival());
+      Arrive(now, record.member(), record.arrival());
+      return;
     case v1::Record::kDeparture:
       return Depart(now, *member, record.departure());
     case v1::Record::kEnding: {
@@ -21,24 +22,19 @@ void Ledger::ApplyKind(Instant now, v1::Record& record) {
       queue.finished = true;
       return Announce(queue);
     }
-    case v1::Record::KIND_NOT_SET:
-      return;
+    case v1::Record::kRelease:
+      return Release(AccountOf(SeatOf(member->seat_id), QueueNamed(record.release().queue())));
+    default:
+      return Restore(now, record);
   }
 }
 
 void Ledger::ApplyUpdate(Instant now, Member& member, v1::Record& record) {
   v1::Update& update = *record.mutable_update();
+  member.sequence = std::max(member.sequence, update.sequence());
   switch (update.kind_case()) {
-    case v1::Update::kSubmit: {
-      v1::Submit& submit = *update.mutable_submit();
-      Queue& queue = QueueNamed(submit.queue());
-      Account& account = AccountOf(SeatOf(member.seat_id), queue);
-      const Origin origin{.account = &account, .root = &account, .index = account.submitted};
-      account.submitted += submit.tasks().sizes_size();
-      Add(queue, submit.first_id(), origin, submit.priority(), *submit.mutable_tasks());
-      if (queue.stopped) Cancel(now, queue);
-      return;
-    }
+    case v1::Update::kSubmit:
+      return Submit(now, member, *update.mutable_submit());
     case v1::Update::kFinish:
       return Finish(now, member, *update.mutable_finish(),
                     record.has_caller() ? std::optional(record.caller()) : std::nullopt);
@@ -53,7 +49,8 @@ void Ledger::ApplyUpdate(Instant now, Member& member, v1::Record& record) {
       return Announce(queue);
     }
     case v1::Update::kChange:
-      return Change(update.change());
+      return values_.Change(update.change(),
+                            member.guest() ? std::nullopt : std::optional(member.seat_id));
     case v1::Update::kConfigure: {
       const v1::Configure& settings = update.configure();
       Queue& queue = QueueNamed(settings.queue());
@@ -69,21 +66,17 @@ void Ledger::ApplyUpdate(Instant now, Member& member, v1::Record& record) {
   }
 }
 
-void Ledger::Change(const v1::Change& change) {
-  const double operand = change.operand();
-  const auto [entry, fresh] = values_.try_emplace(change.name(), operand);
-  double& value = entry->second;
-  if (fresh) {
-    bytes_ += sizeof *entry + change.name().size();
-  } else if (change.kind() == v1::Change::ADD) {
-    value += operand;
-  } else if (change.kind() == v1::Change::MIN) {
-    value = std::min(value, operand);
-  } else if (change.kind() == v1::Change::MAX) {
-    value = std::max(value, operand);
-  } else {
-    value = operand;
-  }
+void Ledger::Submit(Instant now, const Member& member, v1::Submit& submit) {
+  Queue& queue = QueueNamed(submit.queue());
+  Account& account = AccountOf(SeatOf(member.seat_id), queue);
+  v1::Payloads& tasks = *submit.mutable_tasks();
+  const TaskId first_id = submit.first_id() + SkipKnown(account, tasks);
+  if (tasks.sizes().empty()) return;
+  if (archiving_) archive_.NoteSubmitted(account, tasks);
+  const Origin origin{.account = &account, .root = &account, .index = account.submitted};
+  account.submitted += tasks.sizes_size();
+  Add(queue, first_id, origin, submit.priority(), tasks);
+  if (queue.stopped) Cancel(now, queue);
 }
 
 void Ledger::Acknowledge(Account& account, uint64_t received) {
@@ -124,11 +117,6 @@ Seat& Ledger::SeatOf(SeatId id) { return seats_.try_emplace(id, Seat{.id = id}).
 const Seat* Ledger::FindSeat(SeatId id) const {
   const auto found = seats_.find(id);
   return found == seats_.end() ? nullptr : &found->second;
-}
-
-std::optional<double> Ledger::Value(const std::string& name) const {
-  const auto found = values_.find(name);
-  return found == values_.end() ? std::nullopt : std::optional(found->second);
 }
 
 void Ledger::Announce(Queue& queue) {

@@ -14,7 +14,9 @@
 #include <memory>
 #include <optional>
 
+#include "core/archive.h"
 #include "core/member.h"
+#include "core/values.h"
 #include "lull/v1/journal.pb.h"
 
 namespace lull {
@@ -38,6 +40,16 @@ class Ledger {
   // Gives `member` the next tasks of a queue in which some wait.
   void HandOut(Queue& queue, Member& member, uint32_t most, v1::Tasks& tasks);
 
+  // Makes `member` the holder of a task that it held before a restart. If the task has ended or
+  // gone to another since, its answer will be dropped.
+  void Claim(Member& member, TaskId id);
+
+  // See Job for these.
+  void BeginLaunch(Instant now, const v1::Header& header, const Rows& history);
+  Rows Snapshot() const;
+  void StartArchiving() { archiving_ = true; }
+  Archive::Additions TakeArchive() { return archive_.TakeAdditions(); }
+
   Queue& QueueNamed(const std::string& name);  // made on first use
   Queue* FindQueue(const std::string& name) const;
   Member* FindMember(MemberId id);
@@ -45,22 +57,27 @@ class Ledger {
   TaskRef FindTask(TaskId id) const;  // an unfinished one
   bool AnyIdTaken(TaskId first, uint64_t count) const;
   std::vector<TaskId> HeldBy(const Member& member) const;
-  std::optional<double> Value(const std::string& name) const;
+  bool AnyUnfinishedResubmitted(const Account& account) const;
+  std::optional<double> Value(const std::string& name) const { return values_.Get(name); }
 
   const std::deque<Queue>& queues() const { return queues_; }
   // Those that are present, and the ranks that are gone.
   const std::map<MemberId, Member>& members() const { return members_; }
   const std::vector<Member*>& present() const { return present_; }
-  MemberId last_member() const { return last_member_; }
-  uint32_t ranks_arrived() const { return ranks_arrived_; }
+  const v1::Header& header() const { return header_; }
+  bool AllRanksArrived() const {
+    return ranks_arrived_ >= header_.ranks() || (ranks_arrived_ > 0 && owners_present_ == 0);
+  }
+  uint32_t owners_present() const { return owners_present_; }
+  uint64_t ended() const { return ended_; }
   uint32_t ranks_present() const { return ranks_present_; }
-  const std::string& first_death() const { return first_death_; }
-  uint64_t bytes() const { return bytes_; }
+  const std::string& first_death() const { return header_.first_death(); }
+  uint64_t bytes() const { return bytes_ + values_.bytes(); }
   News& news() { return news_; }
 
  private:
   // ledger_members.cc
-  void Arrive(Instant now, MemberId id, const v1::Arrival& arrival);
+  Member& Arrive(Instant now, MemberId id, const v1::Arrival& arrival);
   void Depart(Instant now, Member& member, const v1::Departure& departure);
   void GiveBack(Instant now, TaskRef task, const Member& from);
   void StopServing(Instant now, Member& member);
@@ -78,14 +95,29 @@ class Ledger {
   void End(Instant now, TaskRef task, v1::Outcome outcome, std::string_view data);
   void Leave(TaskRef task);
   void MarkWaiting(Batch& batch, uint32_t at, uint32_t count);
+  void Run(TaskRef task, Member& member);
   void Deliver(const Batch& batch, const Result& result);
+  void Mail(Account& account, const Result& result);
   template <class Wanted>
   std::vector<TaskId> TasksWhere(Wanted wanted) const;
 
+  // ledger_snapshot.cc
+  void Restore(Instant now, v1::Record& record);
+  void RestoreQueue(const v1::StoredQueue& stored);
+  void RestoreResults(Account& account, const v1::StoredResults& stored);
+  void RestoreTasks(v1::StoredTasks& stored);
+
+  // ledger_resume.cc
+  void ForgetEarlierLaunches(Account& account);
+  uint64_t SkipKnown(Account& account, v1::Payloads& tasks);
+  void MailOrPark(Account& account, const Result& result);
+  void Park(Account& account, const Result& result);
+  void Release(Account& account);
+
   // ledger.cc
+  void Submit(Instant now, const Member& member, v1::Submit& submit);
   void ApplyKind(Instant now, v1::Record& record);
   void ApplyUpdate(Instant now, Member& member, v1::Record& record);
-  void Change(const v1::Change& change);
   void Acknowledge(Account& account, uint64_t received);
   Account& AccountOf(Seat& seat, Queue& queue);
   Seat& SeatOf(SeatId id);
@@ -97,17 +129,19 @@ class Ledger {
   mutable Batch* recent_batch_ = nullptr;                    // saves most look-ups
   Batch* newest_batch_ = nullptr;                            // the only one that may grow
   uint64_t arrivals_ = 0;
-  absl::flat_hash_map<std::string, double> values_;
+  uint64_t ended_ = 0;
+  Values values_;
+  Archive archive_;
+  bool archiving_ = false;
 
   std::map<MemberId, Member> members_;
   std::vector<Member*> present_;
   absl::node_hash_map<SeatId, Seat> seats_;
   std::vector<SeatId> vacated_;  // whose member is gone, and whose last task may have ended
-  MemberId last_member_ = 0;
+  v1::Header header_;
   uint32_t ranks_arrived_ = 0;
   uint32_t ranks_present_ = 0;
   uint32_t owners_present_ = 0;  // ranks and their clones
-  std::string first_death_;      // the name of the first of them to die
 
   uint64_t bytes_ = 0;
   News news_;

@@ -9,22 +9,23 @@ Member* Ledger::FindMember(MemberId id) {
   return found == members_.end() ? nullptr : &found->second;
 }
 
-void Ledger::Arrive(Instant now, MemberId id, const v1::Arrival& arrival) {
+Member& Ledger::Arrive(Instant now, MemberId id, const v1::Arrival& arrival) {
   Member& member = members_[id];
   member.id = id;
   member.seat_id = arrival.seat();
-  member.host = arrival.host();
-  member.pid = arrival.pid();
+  member.arrival = arrival;
   member.since = now;
   member.next_id = OwnRangeOf(id);
   SeatOf(member.seat_id).member = &member;
+  SeatOf(member.seat_id).taken = true;
   present_.push_back(&member);
-  last_member_ = id;
-  if (member.guest()) return;
-  ++owners_present_;
-  if (CloneOf(member.seat_id) != 0) return;
-  ++ranks_arrived_;
-  ++ranks_present_;
+  header_.set_last_member(std::max(header_.last_member(), id));
+  if (!member.guest()) ++owners_present_;
+  if (!member.guest() && CloneOf(member.seat_id) == 0) {
+    ++ranks_arrived_;
+    ++ranks_present_;
+  }
+  return member;
 }
 
 void Ledger::Depart(Instant now, Member& member, const v1::Departure& departure) {
@@ -39,7 +40,7 @@ void Ledger::Depart(Instant now, Member& member, const v1::Departure& departure)
   CloseAccounts(member);
 
   if (!member.guest()) {
-    if (departure.died() && first_death_.empty()) first_death_ = member.Name();
+    if (departure.died() && first_death().empty()) header_.set_first_death(member.Name());
     if (--owners_present_ == 0) {
       for (Queue& queue : queues_) queue.keep_open = false;
     }
@@ -102,6 +103,7 @@ void Ledger::CloseAccounts(const Member& member) {
       queue.lost_submitter = member.Name();
     }
     Acknowledge(account, account.mailbox.added());
+    ForgetEarlierLaunches(account);
   }
 }
 

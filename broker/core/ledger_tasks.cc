@@ -112,6 +112,21 @@ void Ledger::Leave(TaskRef task) {
   }
 }
 
+void Ledger::Run(TaskRef task, Member& member) {
+  Leave(task);
+  task->phase = Task::kRunning;
+  task->holder = member.id;
+  if (task->attempts < UINT16_MAX) ++task->attempts;
+  ++task.batch->queue->running;
+  ++member.held;
+}
+
+void Ledger::Claim(Member& member, TaskId id) {
+  const TaskRef task = FindTask(id);
+  if (task && task->phase == Task::kWaiting) return Run(task, member);
+  if (!task || task->holder != member.id) member.excused.insert(id);
+}
+
 void Ledger::HandOut(Queue& queue, Member& member, uint32_t most, v1::Tasks& tasks) {
   v1::Payloads& payloads = *tasks.mutable_payloads();
   for (uint32_t count = 0; count < most && queue.waiting > 0; ++count) {
@@ -124,12 +139,7 @@ void Ledger::HandOut(Queue& queue, Member& member, uint32_t most, v1::Tasks& tas
     const bool suspect = task->deaths > 0;
     if (count > 0 && (suspect || payloads.data().size() + data.size() > kHandOutBytes)) break;
 
-    Leave(task);
-    task->phase = Task::kRunning;
-    task->holder = member.id;
-    if (task->attempts < UINT16_MAX) ++task->attempts;
-    ++queue.running;
-    ++member.held;
+    Run(task, member);
     tasks.add_ids(task.id());
     tasks.add_attempts(task->attempts);
     Append(payloads, data);
@@ -144,10 +154,7 @@ void Ledger::Finish(Instant now, Member& member, v1::Finish& finish, std::option
   for (const TaskId id : finish.ids()) {
     const std::string_view result = results.Next();
     const TaskRef task = FindTask(id);
-    if (!task) {
-      member.excused.erase(id);
-      continue;
-    }
+    if (!task) continue;
     const Origin origin = task.batch->origin;
     const uint64_t index = task.batch->IndexOf(task.at);
     End(now, task, outcome, result);
@@ -168,7 +175,7 @@ void Ledger::Adopt(Instant now, v1::Finish& finish, Seat& seat, Origin origin) {
     Add(queue, children.first_id(), origin, children.priority(), *children.mutable_tasks());
     if (queue.stopped) Cancel(now, queue);
   }
-  for (const v1::Change& change : finish.changes()) Change(change);
+  for (const v1::Change& change : finish.changes()) values_.Change(change, std::nullopt);
 }
 
 void Ledger::Withdraw(Instant now, TaskRef task, v1::Outcome outcome, std::string_view why) {
@@ -185,6 +192,8 @@ void Ledger::End(Instant now, TaskRef task, v1::Outcome outcome, std::string_vie
   batch.queue->rate.Count(now);
   if (outcome == v1::OUTCOME_FAILED) NoteFailure(*batch.queue, result);
   Tally(batch.origin, [](uint64_t& unfinished) { --unfinished; });
+  ++ended_;
+  if (archiving_) archive_.NoteEnded(task, result);
   Deliver(batch, result);
 
   if (--batch.unfinished > 0) return;
@@ -206,13 +215,17 @@ void Ledger::Deliver(const Batch& batch, const Result& result) {
     if (account->seat->unfinished == 0) vacated_.push_back(account->seat->id);
     return;
   }
-  bytes_ -= account->mailbox.bytes();
-  account->mailbox.Add(result);
-  bytes_ += account->mailbox.bytes();
+  MailOrPark(*account, result);
   if (submitter->wait.kind == Wait::kCollect &&
       (news_.collectors.empty() || news_.collectors.back() != submitter)) {
     news_.collectors.push_back(submitter);
   }
+}
+
+void Ledger::Mail(Account& account, const Result& result) {
+  bytes_ -= account.mailbox.bytes();
+  account.mailbox.Add(result);
+  bytes_ += account.mailbox.bytes();
 }
 
 void Ledger::Cancel(Instant now, Queue& queue) {

@@ -19,10 +19,13 @@ void Append(v1::Results& results, const Result& result) {
   Append(*results.mutable_payloads(), result.data);
 }
 
+bool HasRoom(const v1::Results& pack, const Result& result) {
+  return pack.ids_size() < kPackResults &&
+         pack.payloads().data().size() + result.data.size() <= kPackBytes;
+}
+
 void Mailbox::Add(const Result& result) {
-  if (packs_.empty() || packs_.back().position() < sent_ ||
-      packs_.back().ids_size() == kPackResults ||
-      packs_.back().payloads().data().size() + result.data.size() > kPackBytes) {
+  if (packs_.empty() || packs_.back().position() < sent_ || !HasRoom(packs_.back(), result)) {
     packs_.emplace_back().set_position(added_);
   }
   Append(packs_.back(), result);

@@ -20,8 +20,22 @@ struct Result {
 
 void Append(v1::Results& results, const Result& result);
 
+// True if the result may join the pack without making it too large for one reply.
+bool HasRoom(const v1::Results& pack, const Result& result);
+
+// A result of a resumed job whose task has not been submitted again yet.
+struct ParkedResult : Result {
+  explicit ParkedResult(const Result& result) : Result(result), own_data(result.data) {}
+  Result View() const { return {id, index, parent, outcome, own_data}; }
+  uint64_t bytes() const { return sizeof *this + own_data.size(); }
+
+  std::string own_data;
+};
+
 class Mailbox {
  public:
+  explicit Mailbox(uint64_t acknowledged = 0) : added_(acknowledged), sent_(acknowledged) {}
+
   void Add(const Result& result);
 
   // The oldest results that have no receipt, or null. Later results will not join them.
@@ -30,6 +44,7 @@ class Mailbox {
   // Forgets the packs that lie wholly within the first `received` results.
   void Acknowledge(uint64_t received);
 
+  const std::list<v1::Results>& packs() const { return packs_; }
   uint64_t added() const { return added_; }
   uint64_t sent() const { return sent_; }
   uint64_t acknowledged() const { return packs_.empty() ? added_ : packs_.front().position(); }

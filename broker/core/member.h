@@ -15,9 +15,9 @@
 namespace lull {
 
 struct Wait {
-  enum Kind { kNone, kTake, kCollect, kCall };
+  enum Kind { kNone, kTake, kCollect, kCall, kRoom };
 
-  bool Untimed() const { return kind != kNone && !deadline; }
+  bool Untimed() const { return kind != kNone && kind != kRoom && !deadline; }
   bool UntimedTake() const { return kind == kTake && !deadline; }
   bool Lists(const Queue& queue) const { return std::ranges::count(queues, &queue) != 0; }
 
@@ -40,8 +40,8 @@ struct Member {
 
   MemberId id = 0;
   SeatId seat_id = 0;
-  std::string host;
-  uint32_t pid = 0;
+  v1::Arrival arrival;
+  uint64_t sequence = 0;  // of its last update
   Presence presence = kPresent;
 
   Wait wait;

@@ -23,10 +23,14 @@ struct Seat {
   Member* member = nullptr;
   uint64_t unfinished = 0;  // in all queues, descendants included
   uint32_t accounts = 0;
+  bool taken = false;  // in this launch
 };
 
 // What one submitter has in one queue.
 struct Account {
+  bool Resubmitting() const { return submitted > 0 && submitted < known; }
+  bool MayRelease() const { return !parked.empty() && !scanned; }
+
   Seat* seat = nullptr;
   Queue* queue = nullptr;
   uint64_t submitted = 0;  // not counting descendants
@@ -34,9 +38,17 @@ struct Account {
   uint64_t unfinished = 0;
   bool closed = false;
   Mailbox mailbox;
+
+  // From earlier launches.
+  uint64_t known = 0;             // how many tasks they submitted
+  std::vector<uint64_t> digests;  // of those, until all have been submitted again
+  std::list<ParkedResult> parked;
+  bool scanned = false;  // none of those can be released until more is submitted
 };
 
 struct Queue {
+  static constexpr uint32_t kUsualAttempts = 3;
+
   struct Place {
     bool operator<(const Place& other) const {
       return priority != other.priority ? priority > other.priority : arrival < other.arrival;
@@ -47,13 +59,21 @@ struct Queue {
   };
 
   bool Ended() const { return finished || stopped; }
+  void BeginLaunch() {
+    attempts = kUsualAttempts;
+    keep_open = finished = stopped = false;
+    lost_submitter = lost_server = "";
+    outcomes = {};
+    retried = 0;
+    latest_failures.clear();
+  }
   const Account* FindAccount(SeatId seat) const {
     const auto found = accounts.find(seat);
     return found == accounts.end() ? nullptr : &found->second;
   }
 
   std::string name;
-  uint32_t attempts = 3;
+  uint32_t attempts = kUsualAttempts;
   bool keep_open = false;
   bool finished = false;
   bool stopped = false;

@@ -29,6 +29,7 @@ v1::MemberStatus::Activity ActivityOf(const Member& member) {
   if (member.wait.kind == Wait::kTake) return v1::MemberStatus::TAKING;
   if (member.wait.kind == Wait::kCollect) return v1::MemberStatus::COLLECTING;
   if (member.wait.kind == Wait::kCall) return v1::MemberStatus::CALLING;
+  if (member.wait.kind == Wait::kRoom) return v1::MemberStatus::PACED;
   return member.held > 0 ? v1::MemberStatus::WORKING : v1::MemberStatus::ELSEWHERE;
 }
 
@@ -36,8 +37,8 @@ v1::MemberStatus Report(const Member& member, Instant now) {
   v1::MemberStatus status;
   status.set_name(member.Name());
   if (!member.guest()) status.set_rank(static_cast<int32_t>(RankOf(member.seat_id)));
-  status.set_host(member.host);
-  status.set_pid(member.pid);
+  status.set_host(member.arrival.host());
+  status.set_pid(member.arrival.pid());
   status.set_activity(ActivityOf(member));
   if (member.wait.kind != Wait::kNone || member.held > 0) {
     for (const Queue* queue : member.wait.queues) status.add_queues(queue->name);
@@ -57,8 +58,8 @@ bool EndedWell(const Queue& queue) {
 v1::JobStatus Report(const Job& job, Instant now) {
   const Ledger& ledger = job.ledger();
   v1::JobStatus status;
-  status.set_id(fmt::format("{:016x}", job.settings().id));
-  status.set_name(job.settings().name);
+  status.set_id(fmt::format("{:016x}", ledger.header().id()));
+  status.set_name(job.name());
   status.set_memory_bytes(ledger.bytes());
 
   auto surplus = std::ranges::count_if(ledger.queues(), EndedWell) - kEndedQueuesShown;

@@ -23,7 +23,7 @@ class Stream final : public Link {
 
   void Send(v1::Reply reply) override {
     // A watcher that does not read needs no second reminder.
-    if (closed_ || (outbox_.size() >= kMostUnsent && reply.ByteSizeLong() == 0 && !joined()))
+    if (closed_ || (outbox_.size() >= kMostUnsent && reply.ByteSizeLong() == 0 && member == 0))
       return;
     closed_ = reply.last();
     outbox_.push_back(std::move(reply));

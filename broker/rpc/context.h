@@ -14,7 +14,8 @@ namespace lull::rpc {
 using Completion = std::function<void(bool ok)>;
 
 struct Context {
-  explicit Context(Broker& served) : broker(served) {}
+  Context(Broker& served, const Options& options)
+      : broker(served), peers(2 * options.max_user_connections) {}
 
   Broker& broker;
   Peers peers;
@@ -26,7 +27,7 @@ struct Context {
 // Each keeps one call of its kind expected. A call owns itself until its last tag has come back.
 void ServeAttach(Context& context);
 void ServeExchange(Context& context);
-void ServeStatus(Context& context);
+void ServeQueries(Context& context);
 void ServeHealth(Context& context);
 
 }  // namespace lull::rpc

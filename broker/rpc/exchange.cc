@@ -83,7 +83,7 @@ class Exchange {
     if (cancelled_ && link_ != nullptr) {
       if (link_->call == this) link_->call = nullptr;
       context_.broker.Lose(*link_);
-      link_->Send(
+      link_->Tell(
           Fault(v1::CODE_DIED, "an earlier call of this member was cancelled").AsLastReply());
     }
     Release();

@@ -1,4 +1,4 @@
-// The calls that are answered at once: status and health.
+// The calls that are answered at once: status, list, remove and health.
 #include "rpc/context.h"
 
 namespace lull::rpc {
@@ -33,18 +33,32 @@ class Query {
   Completion on_finished_ = [this](bool) { delete this; };
 };
 
-}  // namespace
-
-void ServeStatus(Context& context) {
-  new Query<v1::StatusRequest, v1::StatusReply>(
-      [&context](auto* call, auto* request, auto* responder, void* tag) {
-        context.service.RequestStatus(call, request, responder, context.queue.get(),
-                                      context.queue.get(), tag);
+// A call of the Broker service, whose answer depends on the caller.
+template <class Request, class Reply, class Method, class Answer>
+void Serve(Context& context, Method method, Answer answer) {
+  new Query<Request, Reply>(
+      [&context, method](auto* call, auto* request, auto* responder, void* tag) {
+        (context.service.*method)(call, request, responder, context.queue.get(),
+                                  context.queue.get(), tag);
       },
-      [&context](const auto& call, const auto& request, auto& reply) {
-        reply = context.broker.Status(context.peers.Identify(call.peer()).uid, request);
+      [&context, answer](const auto& call, const auto& request, auto& reply) {
+        reply = answer(context.peers.Identify(call.peer()).uid, request);
         return grpc::Status::OK;
       });
+}
+
+}  // namespace
+
+void ServeQueries(Context& context) {
+  using Service = v1::Broker::AsyncService;
+  Broker& broker = context.broker;
+  Serve<v1::StatusRequest, v1::StatusReply>(context, &Service::RequestStatus,
+                                            std::bind_front(&Broker::Status, &broker));
+  Serve<v1::RemoveRequest, v1::Reply>(context, &Service::RequestRemove,
+                                      std::bind_front(&Broker::Remove, &broker));
+  Serve<v1::ListRequest, v1::ListReply>(
+      context, &Service::RequestList,
+      [&broker](uid_t caller, const auto&) { return broker.List(caller); });
 }
 
 // gRPC's built-in health service is synchronous, and its threads nearly double the idle wake-ups.

@@ -10,17 +10,18 @@
 namespace lull::rpc {
 
 Server::Server(Broker& broker, const Options& options)
-    : context_(std::make_unique<Context>(broker)) {
+    : context_(std::make_unique<Context>(broker, options)) {
   grpc::ServerBuilder builder;
   for (const auto& [name, value] : kChannelSettings) builder.AddChannelArgument(name, value);
   builder.SetMaxReceiveMessageSize(static_cast<int>(MaxMessageSize(options.max_task_size)));
+  builder.AddChannelArgument(GRPC_ARG_MAX_CONCURRENT_STREAMS, 256);
   builder.RegisterService(&context_->service);
   builder.RegisterService(&context_->health);
   context_->queue = builder.AddCompletionQueue();
   server_ = builder.BuildAndStart();
   ServeAttach(*context_);
   ServeExchange(*context_);
-  ServeStatus(*context_);
+  ServeQueries(*context_);
   ServeHealth(*context_);
 }
 

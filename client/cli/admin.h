@@ -1,4 +1,4 @@
-// The broker's unary calls, as the command uses them.
+// The broker's unary calls, as the command uses them. Each throws a Fault if it fails.
 #pragma once
 
 #include <optional>
@@ -7,7 +7,10 @@
 
 namespace lull::cli {
 
-// Empty if no broker is running and none was named. Throws a Fault if the broker does not answer.
-std::optional<v1::StatusReply> FetchStatus(const v1::StatusRequest& request);
+// Of one job, or of all. It has no daemon if no broker is running and none was named.
+v1::StatusReply FetchStatus(std::optional<std::string> job);
+
+v1::ListReply FetchJobs();
+void RemoveJob(std::string job);
 
 }  // namespace lull::cli

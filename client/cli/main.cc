@@ -6,7 +6,6 @@
 #include "cli/print_status.h"
 #include "wire/exit_codes.h"
 #include "wire/fault.h"
-#include "wire/rules.h"
 #include "wire/text.h"
 
 namespace lull::cli {
@@ -50,17 +49,24 @@ void AddStatus(CLI::App& app) {
   const CLI::Option* json =
       command->add_flag("--json")->description("Print JSON, as in status.proto.");
   command->callback([job, json] {
-    v1::StatusRequest request;
-    if (*job) {
-      CheckName("job", job->as<std::string>());
-      request.set_job(job->as<std::string>());
-    }
-    const v1::StatusReply status = FetchStatus(request).value_or(v1::StatusReply());
-    if (*job && status.jobs().empty()) {
-      throw Fault(v1::CODE_NO_JOB, "no job named \"{}\" is running", request.job());
-    }
-    fmt::print("{}", *json ? StatusAsJson(status) : StatusForPeople(status));
+    const auto status = FetchStatus(*job ? std::optional(job->as<std::string>()) : std::nullopt);
+    fmt::print("{}", *json ? AsJson(status) : StatusForPeople(status));
   });
+}
+
+void AddJobs(CLI::App& app) {
+  CLI::App* command = app.add_subcommand("jobs", "List your named jobs, running or stored.");
+  const CLI::Option* json =
+      command->add_flag("--json")->description("Print JSON, as in status.proto.");
+  command->callback(
+      [json] { fmt::print("{}", *json ? AsJson(FetchJobs()) : JobsForPeople(FetchJobs())); });
+}
+
+void AddRemove(CLI::App& app) {
+  CLI::App* command =
+      app.add_subcommand("remove", "Delete a named job, with its tasks and results.");
+  const CLI::Option* job = command->add_option("job,--job", "Its name, or its folder.")->required();
+  command->callback([job] { RemoveJob(job->as<std::string>()); });
 }
 
 int Run(int argc, char** argv) {
@@ -70,6 +76,8 @@ int Run(int argc, char** argv) {
   app.footer("LULL_SOCKET names the broker, if it is not the usual one.");
   AddExec(app);
   AddStatus(app);
+  AddJobs(app);
+  AddRemove(app);
   try {
     app.parse(argc, argv);
     return 0;

@@ -56,6 +56,8 @@ std::string Doing(const v1::MemberStatus& member) {
       return "waiting for a result from " + queues;
     case v1::MemberStatus::CALLING:
       return "calling " + queues;
+    case v1::MemberStatus::PACED:
+      return "waiting for room to submit";
     case v1::MemberStatus::LEFT:
       return "left";
     case v1::MemberStatus::DIED:
@@ -121,13 +123,23 @@ std::string StatusForPeople(const v1::StatusReply& status) {
   return text;
 }
 
-std::string StatusAsJson(const v1::StatusReply& status) {
+std::string JobsForPeople(const v1::ListReply& list) {
+  std::vector<Row> rows = {{"JOB", "DISK", "STATE"}};
+  for (const v1::ListReply::Job& job : list.jobs()) {
+    rows.push_back(
+        {job.name(), HumanBytes(job.disk_bytes()),
+         job.running() ? "running" : "stored " + HumanSeconds(job.idle_seconds()) + " ago"});
+  }
+  return list.jobs().empty() ? "No named jobs.\n" : Table("<><", rows);
+}
+
+std::string AsJson(const google::protobuf::Message& message) {
   google::protobuf::util::JsonPrintOptions options;
   options.add_whitespace = true;
   options.always_print_primitive_fields = true;
   options.preserve_proto_field_names = true;
   std::string json;
-  std::ignore = google::protobuf::util::MessageToJsonString(status, &json, options);
+  std::ignore = google::protobuf::util::MessageToJsonString(message, &json, options);
   return json;
 }
 

@@ -8,6 +8,7 @@
 namespace lull::cli {
 
 std::string StatusForPeople(const v1::StatusReply& status);
-std::string StatusAsJson(const v1::StatusReply& status);
+std::string JobsForPeople(const v1::ListReply& list);
+std::string AsJson(const google::protobuf::Message& message);
 
 }  // namespace lull::cli

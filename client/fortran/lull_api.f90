@@ -68,15 +68,17 @@ contains
   subroutine lull_submit(client, queue, data, priority, parent, id, stat) bind(c, name='')
     type(lull_client), intent(in) :: client
     character(*, c_char), intent(in) :: queue
-    type(*), intent(in), contiguous, target :: data(..)
+    type(*), intent(in), target :: data(..)
     real(c_double), intent(in), optional :: priority
     integer(lull_id), intent(in), optional :: parent
     integer(lull_id), intent(out), optional :: id
     integer(c_int), intent(out), optional :: stat
     character(name_room) :: name
     integer(lull_id) :: ids(1)
+    type(c_bytes) :: view
     call terminate(queue, name)
-    call check(c_submit_many(client%handle, name, [c_bytes(c_loc(data), sizeof(data))], 1_c_size_t, &
+    call c_view(data, view)
+    call check(c_submit_many(client%handle, name, [view], 1_c_size_t, &
                              options(priority, parent), ids), stat)
     if (present(id)) id = ids(1)
   end subroutine
@@ -85,16 +87,18 @@ contains
   subroutine lull_submit_many(client, queue, data, priority, parent, ids, stat) bind(c, name='')
     type(lull_client), intent(in) :: client
     character(*, c_char), intent(in) :: queue
-    type(*), intent(in), contiguous, target :: data(..)
+    type(*), intent(in), target :: data(..)
     real(c_double), intent(in), optional :: priority
     integer(lull_id), intent(in), optional :: parent
     integer(lull_id), intent(out), optional :: ids(*)
     integer(c_int), intent(out), optional :: stat
     character(name_room) :: name
     type(c_bytes), allocatable :: tasks(:)
+    type(c_bytes) :: view
     call terminate(queue, name)
     allocate (tasks(last_extent(data)))
-    call cut(c_bytes(c_loc(data), sizeof(data)), tasks)
+    call c_view(data, view)
+    call cut(view, tasks)
     call check(c_submit_many(client%handle, name, tasks, size(tasks, kind=c_size_t), &
                              options(priority, parent), ids), stat)
   end subroutine
@@ -208,28 +212,30 @@ contains
   subroutine lull_finish(client, id, data, stat) bind(c, name='')
     type(lull_client), intent(in) :: client
     integer(lull_id), intent(in) :: id
-    type(*), intent(in), contiguous, target, optional :: data(..)
+    type(*), intent(in), target, optional :: data(..)
     integer(c_int), intent(out), optional :: stat
-    type(c_bytes) :: result
-    result = c_bytes(c_null_ptr, 0)
-    if (present(data)) result = c_bytes(c_loc(data), sizeof(data))
-    call check(c_finish_many(client%handle, [id], [result], 1_c_size_t), stat)
+    type(c_bytes) :: view
+    view = c_bytes(c_null_ptr, 0)
+    if (present(data)) call c_view(data, view)
+    call check(c_finish_many(client%handle, [id], [view], 1_c_size_t), stat)
   end subroutine
 
   ! The last dimension of `data` runs over the tasks.
   subroutine lull_finish_many(client, tasks, data, stat) bind(c, name='')
     type(lull_client), intent(in) :: client
     type(lull_task), intent(in) :: tasks(:)
-    type(*), intent(in), contiguous, target :: data(..)
+    type(*), intent(in), target :: data(..)
     integer(c_int), intent(out), optional :: stat
     type(c_bytes) :: results(size(tasks))
     integer(lull_id) :: ids(size(tasks))
+    type(c_bytes) :: view
     if (last_extent(data) /= size(tasks)) then
       call check(refusal('give one result for each task'), stat)
       return
     end if
     ids = tasks%id
-    call cut(c_bytes(c_loc(data), sizeof(data)), results)
+    call c_view(data, view)
+    call cut(view, results)
     call check(c_finish_many(client%handle, ids, results, size(ids, kind=c_size_t)), stat)
   end subroutine
 
@@ -245,13 +251,15 @@ contains
       bind(c, name='')
     type(lull_client), intent(in) :: client
     character(*, c_char), intent(in) :: queue
-    type(*), intent(in), contiguous, target :: data(..)
+    type(*), intent(in), target :: data(..)
     type(lull_result), intent(out) :: result
     real(c_double), intent(in), optional :: seconds
     integer(c_int), intent(out), optional :: stat
     character(name_room) :: name
+    type(c_bytes) :: view
     call terminate(queue, name)
-    code = c_call(client%handle, name, c_loc(data), sizeof(data), limit(seconds), result)
+    call c_view(data, view)
+    code = c_call(client%handle, name, view%data, view%size, limit(seconds), result)
     call check(code, stat)
   end function
 
@@ -259,21 +267,24 @@ contains
   subroutine lull_map(client, queue, inputs, outputs, outcomes, stat) bind(c, name='')
     type(lull_client), intent(in) :: client
     character(*, c_char), intent(in) :: queue
-    type(*), intent(in), contiguous, target :: inputs(..)
-    type(*), intent(inout), contiguous, target :: outputs(..)
+    type(*), intent(in), target :: inputs(..)
+    type(*), intent(inout), target :: outputs(..)
     integer(c_int), intent(out), optional :: outcomes(*)
     integer(c_int), intent(out), optional :: stat
     type(c_bytes), allocatable :: pieces(:)
     type(lull_result), allocatable :: results(:)
     integer :: code, i
+    type(c_bytes) :: view
     allocate (pieces(last_extent(inputs)), results(last_extent(inputs)))
-    call cut(c_bytes(c_loc(inputs), sizeof(inputs)), pieces)
+    call c_view(inputs, view)
+    call cut(view, pieces)
     if (last_extent(outputs) == size(pieces)) then
       code = c_map(client%handle, trim(queue)//c_null_char, pieces, size(pieces, kind=c_size_t), results)
     else
       code = refusal('give room for one output for each input')
     end if
-    call cut(c_bytes(c_loc(outputs), sizeof(outputs)), pieces)
+    call c_view(outputs, view)
+    call cut(view, pieces)
     do i = 1, size(pieces)
       if (code /= LULL_OK) exit
       if (present(outcomes)) outcomes(i) = results(i)%outcome
@@ -281,6 +292,7 @@ contains
       code = copy_result(results(i), pieces(i))
     end do
     call check(code, stat)
+    call c_put_back(outputs)
   end subroutine
 
   subroutine lull_descriptor(client, queue, awaited, fd, stat)
@@ -348,44 +360,56 @@ contains
 
   subroutine unpack_task(task, data, stat) bind(c, name='')
     type(lull_task), intent(in) :: task
-    type(*), intent(inout), contiguous, target :: data(..)
+    type(*), intent(inout), target :: data(..)
     integer(c_int), intent(out), optional :: stat
-    call check(copy(c_bytes(task%data, task%size), c_bytes(c_loc(data), sizeof(data))), stat)
+    type(c_bytes) :: view
+    call c_view(data, view)
+    call check(copy(c_bytes(task%data, task%size), view), stat)
+    call c_put_back(data)
   end subroutine
 
   subroutine unpack_result(result, data, stat) bind(c, name='')
     type(lull_result), intent(in) :: result
-    type(*), intent(inout), contiguous, target :: data(..)
+    type(*), intent(inout), target :: data(..)
     integer(c_int), intent(out), optional :: stat
-    call check(copy_result(result, c_bytes(c_loc(data), sizeof(data))), stat)
+    type(c_bytes) :: view
+    call c_view(data, view)
+    call check(copy_result(result, view), stat)
+    call c_put_back(data)
   end subroutine
 
   subroutine unpack_tasks(tasks, data, stat) bind(c, name='')
     type(lull_task), intent(in) :: tasks(:)
-    type(*), intent(inout), contiguous, target :: data(..)
+    type(*), intent(inout), target :: data(..)
     integer(c_int), intent(out), optional :: stat
     type(c_bytes) :: pieces(size(tasks))
     integer :: code, i
-    call cut(c_bytes(c_loc(data), sizeof(data)), pieces)
+    type(c_bytes) :: view
+    call c_view(data, view)
+    call cut(view, pieces)
     code = LULL_OK
     do i = 1, size(tasks)
       if (code == LULL_OK) code = copy(c_bytes(tasks(i)%data, tasks(i)%size), pieces(i))
     end do
     call check(code, stat)
+    call c_put_back(data)
   end subroutine
 
   subroutine unpack_results(results, data, stat) bind(c, name='')
     type(lull_result), intent(in) :: results(:)
-    type(*), intent(inout), contiguous, target :: data(..)
+    type(*), intent(inout), target :: data(..)
     integer(c_int), intent(out), optional :: stat
     type(c_bytes) :: pieces(size(results))
     integer :: code, i
-    call cut(c_bytes(c_loc(data), sizeof(data)), pieces)
+    type(c_bytes) :: view
+    call c_view(data, view)
+    call cut(view, pieces)
     code = LULL_OK
     do i = 1, size(results)
       if (code == LULL_OK) code = copy_result(results(i), pieces(i))
     end do
     call check(code, stat)
+    call c_put_back(data)
   end subroutine
 
   function text_of_task(task) result(text)

@@ -198,6 +198,14 @@ module lull_c
       character(kind=c_char), intent(in) :: name(*)
       real(c_double), intent(inout) :: value
     end function
+    subroutine c_view(array, view) bind(c, name='lull_fortran_view')
+      import
+      type(*), intent(in), target :: array(..)
+      type(c_bytes), intent(out) :: view
+    end subroutine
+    subroutine c_put_back(array) bind(c, name='lull_fortran_put_back')
+      type(*), intent(inout) :: array(..)
+    end subroutine
     type(c_ptr) function c_error() bind(c, name='lull_error')
       import
     end function

@@ -132,7 +132,6 @@ WRAP(Dist_graph_create, (comm, count, sources, degrees, targets, weights, info, 
      MeetAll(comm, call))
 WRAP(Dist_graph_create_adjacent, (comm, in_degree, sources, in_weights, out_degree, targets,
                                   out_weights, info, reorder, made), MeetAll(comm, call))
-WRAP(File_open, (comm, name, mode, info, file), MeetAll(comm, call))
 #if MPI_VERSION >= 4
 WRAP(Comm_idup_with_info, (comm, info, made, request), Started(call(), comm, 0, request))
 #endif

@@ -2,7 +2,7 @@
 #include <link.h>
 #include <lull/lull.h>
 
-#include <string_view>
+#include <cstdio>
 
 #include "circle.h"
 #include "progress_hook.h"
@@ -100,5 +100,12 @@ int Finalize(Call call) {
 WRAP_IF(!process.active, Init, (count, arguments), Initialize(call))
 WRAP_IF(!process.active, Init_thread, (count, arguments, wanted, given), Initialize(call))
 WRAP(Finalize, (), Finalize(call))
+#if MPI_VERSION >= 4
+WRAP_IF(!process.active, Session_init, (info, handler, session),
+        (std::fputs(
+             "lull: the drop-in starts in MPI_Init; with MPI sessions alone, ranks spin as usual\n",
+             stderr),
+         call()))
+#endif
 
 }  // namespace lull::wait

@@ -33,7 +33,7 @@ Outlook Meeting::Foresee() {
   const bool whole = circle_.whole && needs_ != kOutsiders;
   const bool all_here = AllHaveArrived();
   if (whole && all_here) return {.imminent = true};
-  Outlook outlook{.may_be_deaf = !whole};
+  Outlook outlook{.may_be_deaf = !whole, .partly = !all_here};
   const bool held_up = needs_ == kAll
                            ? !all_here && process.threads <= 1
                            : needs_ == kRoot && root_ != kElsewhere && !HasArrived(root_);

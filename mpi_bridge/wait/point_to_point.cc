@@ -33,11 +33,11 @@ int Send(int64_t count, MPI_Datatype type, int to, MPI_Comm comm, Call call) {
 
 template <class Call>
 int Receive(int from, int tag, MPI_Comm comm, Call call) {
-  const auto has_come = [&] {
-    int found = 0;
-    return PMPI_Iprobe(from, tag, comm, &found, MPI_STATUS_IGNORE) != MPI_SUCCESS || found != 0;
-  };
-  return Waiter().During(has_come, call);
+  Waiter waiter;
+  return waiter.During(call, [&](int* found) {
+    const int code = PMPI_Iprobe(from, tag, comm, found, MPI_STATUS_IGNORE);
+    return code == MPI_SUCCESS && *found != 0 ? waiter.During(call) : code;
+  });
 }
 
 // The functions below follow the real call, and pass its code on.

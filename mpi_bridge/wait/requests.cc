@@ -87,27 +87,11 @@ class Completing {
   std::vector<MPI_Request> many_;
 };
 
-class RequestWaiter final : public Waiter {
-  // The request may be a one-sided one, which can need its target inside MPI.
-  void OnSettled() override {
-    if (process.windows > 0) node.RingAll();
-  }
-};
-
-// Waits for all of the requests, or for any.
-template <class Call>
-int Await(bool all, int count, MPI_Request* requests, Call call) {
+// `test` is the matching MPI_Test call, for where a wait must sleep outside MPI.
+template <class Call, class Test>
+int Await(int count, MPI_Request* requests, Call call, Test test) {
   const Completing completing(count, requests);
-  const auto ready = [&] {
-    bool any_active = false;
-    for (int at = 0; at < count && requests != nullptr; ++at) {
-      if (requests[at] == MPI_REQUEST_NULL) continue;
-      any_active = true;
-      if (IsComplete(requests[at]) != all) return !all;
-    }
-    return all || !any_active;
-  };
-  const int code = RequestWaiter().During(ready, call);
+  const int code = Waiter().During(call, test);
   completing.Settle();
   return code;
 }
@@ -118,6 +102,11 @@ int Test(int count, MPI_Request* requests, const int* found, Call call) {
   const int code = call();
   if (code != MPI_SUCCESS || *found != 0) completing.Settle();
   return Polled(code, found);
+}
+
+int AnyOver(int code, const int* done, int* over) {
+  if (code == MPI_SUCCESS) *over = *done;
+  return code;
 }
 
 int Started(int code, int count, const MPI_Request* requests) {
@@ -184,10 +173,15 @@ void TrackPersistent(MPI_Request request, Cargo cargo) {
 }
 
 // clang-format off
-WRAP(Wait, (request, status), Await(true, 1, request, call))
-WRAP(Waitall, (count, requests, statuses), Await(true, count, requests, call))
-WRAP(Waitany, (count, requests, index, status), Await(false, count, requests, call))
-WRAP(Waitsome, (count, requests, done, indexes, statuses), Await(false, count, requests, call))
+#define WRAP_WAIT(name, count, requests, parameters, ...) \
+  WRAP(name, parameters, Await(count, requests, call, [&](int* over) { return __VA_ARGS__; }))
+WRAP_WAIT(Wait, 1, request, (request, status), PMPI_Test(request, over, status))
+WRAP_WAIT(Waitall, count, requests, (count, requests, statuses),
+          PMPI_Testall(count, requests, over, statuses))
+WRAP_WAIT(Waitany, count, requests, (count, requests, index, status),
+          PMPI_Testany(count, requests, index, over, status))
+WRAP_WAIT(Waitsome, count, requests, (count, requests, done, indexes, statuses),
+          AnyOver(PMPI_Testsome(count, requests, done, indexes, statuses), done, over))
 
 #define WRAP_TEST(name, count, requests, parameters) \
   WRAP_IF(PollsMatter() || MayBeTracked(count, requests), name, parameters, \

@@ -2,13 +2,18 @@
 
 #include <map>
 #include <mutex>
+#include <utility>
 
 namespace lull::wait {
 namespace {
 
+using namespace std::chrono_literals;
+
 struct Unseen {
   std::mutex mutex;
   std::map<SlotId, std::pair<int64_t, Transfer>> largest;  // by receiver
+  std::atomic<Duration> credit{};
+  Clock::time_point last_spin;
 };
 
 Unseen& UnseenSends() {
@@ -50,10 +55,22 @@ void Transfer::Publish(int sign) const {
 void NoteUnseenSend(SlotId receiver, int64_t bytes) {
   Unseen& unseen = UnseenSends();
   const std::lock_guard lock(unseen.mutex);
+  unseen.credit = unseen.credit.load() + 2ns * bytes + 20us;
   const auto known = unseen.largest.find(receiver);
   if (known != unseen.largest.end() && known->second.first >= bytes) return node.Ring(receiver);
   unseen.largest.erase(receiver);
   unseen.largest.try_emplace(receiver, bytes, Transfer({receiver}, bytes));
+}
+
+void SpendOnUnseenSends(Clock::time_point now) {
+  Unseen& unseen = UnseenSends();
+  if (unseen.credit.load() <= 0ns) return;
+  const std::lock_guard lock(unseen.mutex);
+  unseen.credit =
+      unseen.credit.load() - std::min<Duration>(now - std::exchange(unseen.last_spin, now), 50us);
+  if (unseen.credit.load() > 0ns || unseen.largest.empty()) return;
+  unseen.largest.clear();
+  process.deaf = true;  // they are probably over, but we cannot know
 }
 
 void ForgetUnseenSends() {
@@ -69,13 +86,17 @@ void RingPartnersNow() {
   }
 }
 
-int64_t BytesInMotion() {
-  int64_t bytes = 0;
-  if (node.own().transfers == 0) return bytes;
-  for (SlotId other = 0; other < node.size(); ++other) {
-    if (node[other].waiting != 0) bytes += OwedBetween(other);
+Motion BytesInMotion() {
+  Motion motion;
+  for (SlotId other = 0; other < node.size() && node.own().transfers != 0; ++other) {
+    const int64_t owed = OwedBetween(other);
+    if (node[other].waiting != 0) {
+      motion.bytes += owed;
+    } else if (owed != 0) {
+      motion.partly = true;
+    }
   }
-  return bytes;
+  return motion;
 }
 
 }  // namespace lull::wait

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "node.h"
+#include "process.h"
 
 namespace lull::wait {
 
@@ -29,8 +30,10 @@ class Transfer {
   int64_t bytes_;
 };
 
-// For a send whose end cannot be seen: it counts as unfinished until ForgetUnseenSends.
+// For a send whose end cannot be seen: it counts as unfinished until ForgetUnseenSends, or
+// until this rank has spun for it about as long as it should take.
 void NoteUnseenSend(SlotId receiver, int64_t bytes);
+void SpendOnUnseenSends(Clock::time_point now);
 void ForgetUnseenSends();
 
 void RingPartnersNow();
@@ -40,6 +43,10 @@ inline void RingPartners() {
 
 // What is in transit between this rank and others that are also waiting in MPI, and so should be
 // moving. Zero means that nothing can move until a partner enters MPI, and rings.
-int64_t BytesInMotion();
+struct Motion {
+  int64_t bytes = 0;
+  bool partly = false;  // other partners are outside MPI
+};
+Motion BytesInMotion();
 
 }  // namespace lull::wait

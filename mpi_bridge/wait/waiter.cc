@@ -62,6 +62,7 @@ void Waiter::Consider() {
   if (!settled_ || now - last_sign_ < process.settings.spin.value_or(spin_time.get())) {
     if (process.must_yield) sched_yield();
   } else if (ShouldSpin(now, FullOutlook())) {
+    SpendOnUnseenSends(now);
     sched_yield();
   } else {
     ++node.sleepers();
@@ -80,7 +81,9 @@ void Waiter::Settle() {
 
 Outlook Waiter::FullOutlook() {
   Outlook outlook = Foresee();
-  outlook.bytes += BytesInMotion();
+  const Motion motion = BytesInMotion();
+  outlook.bytes += motion.bytes;
+  outlook.partly |= motion.partly;
   outlook.may_be_deaf |= process.deaf;
   // Another thread may finish our request, after the ring that announced it.
   outlook.may_miss |= outlook.may_be_deaf || outlook.bytes > 0 || process.threads > 1;
@@ -89,7 +92,9 @@ Outlook Waiter::FullOutlook() {
 
 bool Waiter::ShouldSpin(Clock::time_point now, const Outlook& outlook) const {
   return outlook.imminent ||
-         (outlook.bytes > 0 && now - last_sign_ < kSpinPerTransfer + outlook.bytes * kSpinPerByte);
+         (outlook.bytes > 0 &&
+          now - last_sign_ <
+              kSpinPerTransfer + outlook.bytes * (outlook.partly ? 1ns : kSpinPerByte));
 }
 
 Duration Waiter::NapFor(Clock::time_point now, const Outlook& outlook) const {

@@ -16,6 +16,7 @@ struct Outlook {
   bool imminent = false;     // all that it needs is there, so sleeping would only delay it
   bool may_miss = false;     // a step may come without a ring soon after the last ring
   bool may_be_deaf = false;  // or at any time
+  bool partly = false;       // some whom the bytes concern are not here, so they may not be
   int64_t bytes = 0;         // may be moving, which takes both ends awake
 };
 
@@ -43,13 +44,15 @@ class Waiter {
     return code;
   }
 
-  // Waits for `ready` first, where sleeping within MPI is impossible or would block other threads.
-  template <class Ready, class Call>
-  int During(Ready ready, Call call) {
-    if (process.sleeps_outside) {
-      while (!ready()) Poll();
-    }
-    return During(call);
+  // Where sleeping within MPI is impossible or would block other threads, this repeats `attempt`
+  // in place of `call`, until that fails or sets its flag.
+  template <class Call, class Attempt>
+  int During(Call call, Attempt attempt) {
+    if (!process.sleeps_outside) return During(call);
+    int code = MPI_SUCCESS;
+    for (int over = 0; (code = attempt(&over)) == MPI_SUCCESS && over == 0;) Poll();
+    RingPartners();
+    return code;
   }
 
   static inline constinit thread_local Waiter* current = nullptr;

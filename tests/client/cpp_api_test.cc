@@ -76,6 +76,15 @@ TEST_F(CppApi, AnExceptionFailsItsTask) {
                                            "did not converge", ""));
 }
 
+TEST_F(CppApi, AResultThatWasKeptTooLongSaysSo) {
+  lull::Client client = lull::Client::Create();
+  client.SubmitMany("q", std::vector{1, 2});
+  client.Work("q", [](const lull::Task& task) { return task.As<int>(); });
+  const lull::Result first = *client.Collect("q");
+  client.Collect("q");
+  EXPECT_THAT([&] { first.As<int>(); }, ThrowsMessage<lull::Error>(HasSubstr("copy it out")));
+}
+
 TEST_F(CppApi, AFailedResultCannotBeReadAsData) {
   lull::Client client = lull::Client::Create();
   client.Submit("q", 1);

@@ -10,7 +10,17 @@
 void WithDaemon::SetUp() {
   std::string pattern = std::filesystem::temp_directory_path() / "lull-test-XXXXXX";
   folder_ = mkdtemp(pattern.data());
-  std::string socket = folder_ / "lull.sock";
+  Start();
+}
+
+void WithDaemon::Restart() {
+  kill(daemon_, SIGKILL);
+  waitpid(daemon_, nullptr, 0);
+  Start();
+}
+
+void WithDaemon::Start() {
+  const std::string socket = folder_ / "lull.sock";
   setenv("LULL_SOCKET", socket.c_str(), 1);
 
   std::array<std::string, 3> words = {LULLD, "--socket=" + socket,

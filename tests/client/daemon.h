@@ -17,9 +17,14 @@ class WithDaemon : public testing::Test {
   std::vector<lull_client*> Launch(int ranks, const char* job = nullptr);
   void Detach(lull_client* client);
 
+  // Kills the daemon and starts another.
+  void Restart();
+
   std::filesystem::path folder_;
 
  private:
+  void Start();
+
   pid_t daemon_ = 0;
   std::vector<lull_client*> clients_;
 };

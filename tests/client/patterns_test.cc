@@ -21,7 +21,7 @@ bool Readable(int fd, int milliseconds) {
   return poll(&watched, 1, milliseconds) == 1;
 }
 
-TEST_F(Patterns, ClonesGrowATreeWhoseResultsAllComeHome) {
+TEST_F(Patterns, ClonesGrowATreeWhoseResultsAllComeHomeThroughRestarts) {
   lull::Client client = lull::Client::Create();
   const lull_id root = client.Submit("q", 10);
   client.Close("q");
@@ -37,6 +37,7 @@ TEST_F(Patterns, ClonesGrowATreeWhoseResultsAllComeHome) {
   }
   std::set<lull_id> seen = {0};
   for (const lull::Result result : client.Results("q")) {
+    if (seen.size() % 500 == 1) Restart();
     EXPECT_TRUE(seen.contains(result.parent()) && seen.insert(result.id()).second);
   }
   EXPECT_TRUE(seen.contains(root));
@@ -112,6 +113,7 @@ TEST_F(Patterns, DescriptorsFollowTasksResultsAndTheEnd) {
     worker.Take("q", 0s)->Finish();
   }
   worker.Close("q");
+  Restart();
   for (int collected = 0; collected < 2; collected += boss.Collect("q", 0s) ? 1 : 0) {
     ASSERT_TRUE(Readable(results, 60'000));
   }

@@ -12,14 +12,29 @@ namespace {
 
 constexpr int kRanks = 5;
 
+std::vector<TaskId> Unreceived(const Account& account, uint64_t received) {
+  std::vector<TaskId> ids;
+  for (const v1::Results& pack : account.mailbox.packs()) {
+    for (int at = 0; at < pack.ids_size(); ++at) {
+      if (pack.position() + at >= received) ids.push_back(pack.ids(at));
+    }
+  }
+  return ids;
+}
+
 class History {
  public:
   History() {
+    v1::Header header;
+    header.set_id(1);
+    header.set_ranks(kRanks);
+    job_.Launch(now_, header, {}, effects_);
+    effects_.store = job_.Snapshot();
     model_.members.resize(kRanks);
     for (int rank = 0; rank < kRanks; ++rank) {
       v1::Join join;
       join.mutable_rank()->set_rank(rank);
-      job_.Admit(now_, join, 0, effects_);
+      job_.Admit(now_, join, {}, effects_);
     }
   }
 
@@ -41,19 +56,22 @@ class History {
     }
     CheckReplies();
     CheckSilences();
+    if (Draw(50) == 0) effects_.store = job_.Snapshot();
   }
 
   // The stored records alone must give the same tasks and results.
   void CheckReplay() {
-    v1::Records stored;
-    RC_ASSERT(stored.ParseFromString(effects_.store));
     Ledger replayed;
-    for (v1::Record& record : *stored.mutable_records()) replayed.Apply(now_, record);
+    effects_.store.ForEach([&](v1::Record& record) { replayed.Apply(now_, record); });
     for (const Queue& queue : job_.ledger().queues()) {
       const Queue& again = replayed.QueueNamed(queue.name);
       RC_ASSERT(again.outcomes == queue.outcomes);
       RC_ASSERT(again.waiting == queue.waiting + queue.running);
       RC_ASSERT(again.Ended() == queue.Ended());
+      for (const auto& [seat, account] : queue.accounts) {
+        RC_ASSERT(Unreceived(*again.FindAccount(seat), account.mailbox.sent()) ==
+                  Unreceived(account, account.mailbox.sent()));
+      }
     }
   }
 
@@ -204,7 +222,7 @@ class History {
     }
   }
 
-  Job job_{{.id = 1, .ranks = kRanks, .max_task_size = 100}};
+  Job job_{100};
   Effects effects_;
   Instant now_;
   Model model_;

@@ -77,7 +77,7 @@ std::string Stage::Play(const std::string& line) {
     job_->Expire(now_, effects_);
   } else if (words.at(1) == "visits") {
     v1::Join join;
-    join.set_guest(job_->settings().name);
+    join.set_guest(true);
     Admit(words[0], join);
   } else if (words[1] == "dies") {
     job_->Lose(now_, members_.at(words[0]), effects_);
@@ -95,8 +95,12 @@ std::string Stage::Play(const std::string& line) {
 
 void Stage::Launch(const std::string& job, const Words& ranks) {
   *this = {};
-  job_ = std::make_unique<Job>(
-      Job::Settings{1, job, static_cast<uint32_t>(ranks.size()), kMaxTaskSize});
+  job_ = std::make_unique<Job>(kMaxTaskSize);
+  v1::Header header;
+  header.set_id(1);
+  header.set_name(job);
+  header.set_ranks(ranks.size());
+  job_->Launch(now_, header, {}, effects_);
   for (uint32_t rank = 0; rank < ranks.size(); ++rank) {
     v1::Join join;
     join.mutable_rank()->set_rank(rank);
@@ -105,7 +109,7 @@ void Stage::Launch(const std::string& job, const Words& ranks) {
 }
 
 void Stage::Admit(const std::string& name, const v1::Join& join) {
-  members_[name] = job_->Admit(now_, join, 0, effects_).ticket().member();
+  members_[name] = job_->Admit(now_, join, {}, effects_).ticket().member();
   names_[members_[name]] = name;
 }
 

@@ -64,6 +64,10 @@ class Broker:
         self.process.kill()
         self.process.wait()
 
+    def restart(self) -> None:
+        self.kill()
+        self.start()
+
     def lull(self, *words: Word, user: Sequence[Word] = ()) -> "subprocess.CompletedProcess[str]":
         return run(*user, self.prefix / "bin/lull", *words, env=self.env, check=False)
 

@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 
 SOURCE = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("LULL_BUILD", SOURCE / "build"))
-PATIENCE = 60.0
+PATIENCE = float(os.environ.get("PATIENCE", "60"))
 
 T = TypeVar("T")
 Word = str | int | float | Path

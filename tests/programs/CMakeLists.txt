@@ -1,5 +1,7 @@
-add_executable(member member.cc)
-target_link_libraries(member PRIVATE lull)
+foreach(name chaos_member member)
+  add_executable(${name} ${name}.cc)
+  target_link_libraries(${name} PRIVATE lull)
+endforeach()
 
 # Each is built for both MPIs; the second as <name>_mpich.
 function(lull_mpi_program source)
@@ -14,6 +16,7 @@ function(lull_mpi_program source)
 endfunction()
 
 lull_mpi_program(attach_cases.c lull_mpi)
+lull_mpi_program(mortal_farm.c lull_mpi)
 lull_mpi_program(patterns.cc)
 lull_mpi_program(plain_cases.c)
 lull_mpi_program(waits.cc)

@@ -35,7 +35,12 @@ class Member {
     if (verb == "take") return Take(name, timeout);
     if (verb == "collect") return Show(client_.Collect(name, timeout));
     if (verb == "call") return Show(client_.Call(name, text, lull::kForever));
-    if (verb == "submit") {
+    if (verb == "get") return std::to_string(static_cast<int>(client_.Get(name)));
+    if (verb == "set" || verb == "add") {
+      verb == "set" ? client_.Set(name, std::stod(text)) : client_.Add(name, std::stod(text));
+    } else if (verb == "child") {
+      client_.Submit(name, text);
+    } else if (verb == "submit") {
       client_.Submit(name, text, {.parent = LULL_NO_PARENT});
     } else if (verb == "fill") {
       client_.SubmitMany(name, std::vector(std::stoul(text), std::string(64, 'x')));
@@ -46,8 +51,11 @@ class Member {
       held_.extract(name).mapped().Finish(text);
     } else if (verb == "fail") {
       held_.extract(name).mapped().Fail(text);
-    } else if (verb == "serve") {
-      client_.Work(name, [](const lull::Task& task) { return task.AsText(); });
+    } else if (verb == "drain") {
+      while (auto tasks = client_.TakeMany(name, 1000))
+        client_.FinishMany(*tasks, std::vector<std::string>(tasks->size()));
+    } else if (verb == "churn") {
+      for (long left = std::stol(text); left > 0; left -= 1000) Churn(name);
     } else if (verb == "close") {
       client_.Close(name);
     } else if (verb == "keep_open") {
@@ -70,6 +78,14 @@ class Member {
     const int attempt = task->attempt();
     held_.emplace(bytes, *std::move(task));
     return attempt == 1 ? bytes : bytes + "#" + std::to_string(attempt);
+  }
+
+  void Churn(const std::string& queue) {
+    const std::vector<std::array<char, 64>> thousand(1000);
+    client_.SubmitMany(queue, thousand, {.parent = LULL_NO_PARENT});
+    auto tasks = client_.TakeMany(queue, thousand.size());
+    client_.FinishMany(*tasks, std::vector<long>(thousand.size()));
+    client_.CollectMany(queue, thousand.size());
   }
 
   // The child keeps the connection open until the test closes our input.

@@ -104,8 +104,43 @@ static void passive_target(void) {
   if (rank == 0) printf("counted %ld\n", *counter);
 }
 
+/* Accesses by request reach a sleeping target at once. */
+static void request_access(void) {
+  long memory[8] = {42};
+  MPI_Win window;
+  MPI_Win_create(memory, sizeof memory, 1, MPI_INFO_NULL, MPI_COMM_WORLD, &window);
+  MPI_Win_lock_all(0, window);
+  for (long i = 0, got = 0; i < 20 && rank == 1; i++) {
+    await_sleep(first_pid, "Barrier");
+    MPI_Request request;
+    MPI_Rget_accumulate(&i, 1, MPI_LONG, &got, 1, MPI_LONG, 0, 0, 1, MPI_LONG, MPI_SUM, window,
+                        &request);
+    for (int done = 0; !done;) MPI_Test(&request, &done, MPI_STATUS_IGNORE);
+    if (i == 19) printf("got %ld\n", got);
+  }
+  MPI_Barrier(MPI_COMM_WORLD);
+  MPI_Win_unlock_all(window);
+  MPI_Win_free(&window);
+}
+
+static int errors;
+static void count_error(MPI_Comm* comm, int* code, ...) {
+  errors += *comm == MPI_COMM_WORLD && *code != 0;
+}
+
+static void error_handler(void) {
+  MPI_Errhandler handler;
+  MPI_Comm_create_errhandler(count_error, &handler);
+  MPI_Comm_set_errhandler(MPI_COMM_WORLD, handler);
+  MPI_Recv(NULL, 0, MPI_INT, 99, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+  printf("%d error\n", errors);
+}
+
 int main(int argc, char** argv) {
-  MPI_Init(&argc, &argv);
+  int given;
+  MPI_Init_thread(&argc, &argv,
+                  strcmp(argv[1], "error_handler") ? MPI_THREAD_SINGLE : MPI_THREAD_MULTIPLE,
+                  &given);
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
   MPI_Comm_size(MPI_COMM_WORLD, &size);
   first_pid = getpid();
@@ -117,6 +152,8 @@ int main(int argc, char** argv) {
   if (strcmp(name, "spawn") == 0) spawn(argv);
   if (strcmp(name, "poll") == 0) poll_loop(argc > 2);
   if (strcmp(name, "passive_target") == 0) passive_target();
+  if (strcmp(name, "request_access") == 0) request_access();
+  if (strcmp(name, "error_handler") == 0) error_handler();
   if (strcmp(name, "child") == 0 && system("echo child | tr c C") != 0) return 1;
   if (strcmp(name, "hold") == 0) {
     printf("pid %d\n", getpid());

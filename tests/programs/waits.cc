@@ -2,6 +2,7 @@
 // sleep. With the argument "threads" it asks for MPI_THREAD_MULTIPLE.
 #include <functional>
 #include <numeric>
+#include <string>
 #include <vector>
 
 #include "asleep.h"
@@ -135,6 +136,14 @@ void CommunicatorsAndWindows() {
   All("Allreduce between groups",
       [&] { MPI_Allreduce(in.data(), out.data(), 1, MPI_DOUBLE, MPI_SUM, made); });
   All("Intercomm_merge", [&] { MPI_Intercomm_merge(made, rank % 2, &half); });
+
+  MPI_File file;
+  const std::string path = "/tmp/lull-waits-" + std::to_string(pids[0]);
+  MPI_File_open(world, path.c_str(), MPI_MODE_CREATE | MPI_MODE_WRONLY | MPI_MODE_DELETE_ON_CLOSE,
+                MPI_INFO_NULL, &file);
+  All("File_set_view",
+      [&] { MPI_File_set_view(file, 0, MPI_INT, MPI_INT, "native", MPI_INFO_NULL); });
+  MPI_File_close(&file);
 
   MPI_Win window;
   void* base = nullptr;

@@ -9,7 +9,7 @@ program whole_api
   type(lull_client) :: boss, worker
   type(lull_task) :: task, tasks(4)
   type(lull_result) :: result, results(4)
-  type(point) :: p
+  type(point) :: p, points(3) = point(2d0, 5)
   integer(lull_id) :: id, ids(3)
   integer :: matrix(2, 3), pair(2), squares(3), outcomes(3), count, stat, fd
   complex(8) :: z
@@ -56,6 +56,13 @@ program whole_api
   call expect(lull_collect_many(boss, 'q', results, count, 60d0) == LULL_OK, 'collect_many')
   call lull_unpack(results(3), count)
   call expect(count == 9, 'finish_many')
+
+  call lull_submit(boss, 'parts', points%x)
+  call expect(lull_take(boss, 'parts', task) == LULL_OK, 'take')
+  points = point(0d0, 7)
+  call lull_unpack(task, points%x)
+  call expect(all(nint(points%x) == 2) .and. all(points%n == 7), 'a component of an array')
+  call lull_finish(boss, task%id)
 
   call lull_value_min(boss, 'v', 1d0)
   call lull_value_max(boss, 'v', 4d0)

@@ -55,7 +55,8 @@ def test_random_patterns_give_the_same_bits(mpi, ranks, threads, env):
 @both_mpis
 @pytest.mark.parametrize("case, ranks, output", [
     ("early_worker", 4, "served 0 20 20\n"), ("run_ahead", 2, "sum 2\n"),
-    ("passive_target", 2, "counted 1000\n"), ("child", 1, "Child\n")])
+    ("passive_target", 2, "counted 1000\n"), ("child", 1, "Child\n"),
+    ("request_access", 2, "got 213\n"), ("error_handler", 1, "1 error\n")])
 def test_situations(mpi, case, ranks, output):
     assert run(*mpirun(ranks, mpi=mpi), *EXEC, program("plain_cases", mpi), case).stdout == output
 

@@ -42,7 +42,7 @@ def test_a_whole_job_in_unary_calls(api):
 
 def test_a_cancelled_wait_takes_no_task_with_it(api, broker):
     boss = broker.member("create", "j")
-    wait = api.stub.Exchange.future(api.Request(join={"guest": "j"}, take={"queues": ["q"]}))
+    wait = api.stub.Exchange.future(api.Request(join={"job": "j", "guest": True}, take={"queues": ["q"]}))
     wait_until(lambda: "TAKING" in broker.activities())
     wait.cancel()
     boss("submit q x")
@@ -58,7 +58,7 @@ def test_a_cancelled_wait_takes_no_task_with_it(api, broker):
 ])
 def test_a_bad_update_ends_only_its_sender(api, broker, update, words):
     boss = broker.member("create", "j")
-    reply = api.ask(join={"guest": "j"}, updates=[update])
+    reply = api.ask(join={"job": "j", "guest": True}, updates=[update])
     assert reply.code == api.pb.CODE_INVALID and reply.last and words in reply.message
     assert boss("sync") == "ok"
 
@@ -77,7 +77,7 @@ def test_a_member_that_stops_reading_holds_up_nobody(api, broker):
     boss = broker.member("create", "j")
     boss("fill q 400000")
     more = queue.Queue()
-    greedy = [api.Request(join={"guest": "j"})] + [api.Request(take={"queues": ["q"], "most": 4000})] * 100
+    greedy = [api.Request(join={"job": "j", "guest": True})] + [api.Request(take={"queues": ["q"], "most": 4000})] * 100
     stream = api.stub.Attach(itertools.chain(greedy, iter(more.get, None)))
     wait_until(lambda: "WORKING" in broker.activities())
     assert boss("take q") == "x" * 64

@@ -31,5 +31,6 @@ def test_both_kinds_of_communicator(prefix, folder, broker, mpi, package, source
 def test_the_installed_source_builds(prefix, folder, broker):
     sources = [prefix / f"include/lull/fortran/lull{part}.f90" for part in ("_c", "_arguments", "_api", "")]
     program = compile_with(prefix, folder, "mpifort.openmpi", "lull-mpi", *sources,
+                           prefix / "include/lull/fortran/lull_strides.c",
                            SOURCE / "tests/programs/old_style.f")
     assert run(*mpirun(2), program, env=broker.env).stdout == "3.0\n"

@@ -6,13 +6,14 @@ mkdir -p "$prefix"
 cp -r ".$prefix/." "$prefix"
 export PATH=$prefix/bin:$PATH PKG_CONFIG_PATH=$prefix/lib/pkgconfig
 read -ra flags < <(pkg-config --cflags --libs lull-mpi)
-mpicc.openmpi roll_call.c "${flags[@]}" -o /tmp/roll_call
+for name in ready roll_call; do mpicc.openmpi $name.c "${flags[@]}" -o /tmp/$name; done
 cd /tmp
 
 control() { systemctl "--$manager" "$@"; }
 property() { control show --value --property "$1" lull.service; }
 wait_until() { for _ in {1..3000}; do "$@" && return; sleep 0.01; done; false; }
 is() { [[ $(property "$1") == "$2" ]]; }
+shows() { [[ $(lull status) == *"$1"* ]]; }
 logged() { journalctl --identifier lulld | grep -F "$1"; }
 as_ordinary_user=()
 [[ $manager == user ]] || as_ordinary_user=(setpriv --reuid 65534 --regid 65534 --clear-groups env HOME=/tmp)
@@ -30,6 +31,18 @@ job
 is ActiveState active
 [[ $(lull status) == *"pid $(property MainPID),"* && -z $(find /tmp -type s -name lull.sock) ]]
 wait_until logged "starts with 2 ranks"
+
+# A job that is running carries on through a restart.
+mkfifo -m 666 go
+"${as_ordinary_user[@]}" mpirun.openmpi --oversubscribe -n 2 ./ready <go >ready.out &
+exec 3>go
+wait_until shows "waiting for a task from ready"
+control restart lull.service
+wait_until shows "waiting for a task from ready"
+echo 3 >&3
+exec 3>&-
+wait $!
+grep "rank 1 runs at speed 3" ready.out
 
 # It comes back after a crash, and stops cleanly.
 control kill --signal KILL lull.service

@@ -73,7 +73,7 @@ class Stream {
   std::optional<Item> item_;
 };
 
-// One member. It detaches when it is destroyed, and must outlive its Tasks.
+// One member. It detaches when it is destroyed, and must outlive its Tasks and Results.
 class Client {
  public:
   // Takes over a client from the C API.
@@ -153,7 +153,8 @@ class Client {
 
   Awaited<Result> Collect(Name queue, Seconds timeout = kForever) {
     lull_result result;
-    return Given<Result>(lull_collect(get(), queue, timeout.count(), &result), result);
+    return Given<Result>(Aged(lull_collect(get(), queue, timeout.count(), &result)), result,
+                         age_.get());
   }
 
   // The span lives as long as the results' data.
@@ -163,7 +164,7 @@ class Client {
     size_t count = 0;
     const lull_code code =
         lull_collect_many(get(), queue, timeout.count(), raw_results_.data(), most, &count);
-    results_.assign(raw_results_.data(), raw_results_.data() + count);
+    if (Aged(code) == LULL_OK) Wrap(count);
     return Given<std::span<const Result>>(code, results_);
   }
 
@@ -176,15 +177,17 @@ class Client {
   Awaited<Result> Call(Name queue, Payload request, Seconds timeout) {
     lull_result result;
     return Given<Result>(
-        lull_call(get(), queue, request.data, request.size, timeout.count(), &result), result);
+        Aged(lull_call(get(), queue, request.data, request.size, timeout.count(), &result)), result,
+        age_.get());
   }
 
   template <std::ranges::forward_range Range>
   std::vector<Result> Map(Name queue, const Range& tasks) {
     Lay(tasks);
     raw_results_.resize(bytes_.size());
-    Check(lull_map(get(), queue, bytes_.data(), bytes_.size(), raw_results_.data()));
-    return {raw_results_.begin(), raw_results_.end()};
+    Check(Aged(lull_map(get(), queue, bytes_.data(), bytes_.size(), raw_results_.data())));
+    Wrap(raw_results_.size());
+    return std::exchange(results_, {});
   }
 
   int Descriptor(Name queue, lull_awaited awaited) {
@@ -228,6 +231,16 @@ class Client {
     return awaited;
   }
 
+  lull_code Aged(lull_code code) {
+    if (code == LULL_OK) ++*age_;
+    return code;
+  }
+
+  void Wrap(size_t count) {
+    results_.clear();
+    for (size_t at = 0; at < count; ++at) results_.emplace_back(raw_results_[at], age_.get());
+  }
+
   template <class Range>
   void Lay(const Range& payloads) {
     static_assert(std::is_lvalue_reference_v<std::ranges::range_reference_t<const Range>>,
@@ -238,6 +251,7 @@ class Client {
   }
 
   std::unique_ptr<lull_client, lull_code (*)(lull_client*)> client_;
+  std::unique_ptr<uint64_t> age_ = std::make_unique<uint64_t>();
   // Room for the batch forms, kept so that they do not allocate.
   std::vector<lull_bytes> bytes_;
   std::vector<lull_id> ids_;

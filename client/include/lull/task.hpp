@@ -79,11 +79,13 @@ class Task : public Readable<Task> {
   lull_task task_;
 };
 
-// Its data lives until the client's next result. Reading that of a task that is not done throws an
-// Error with the reason.
+// Its data lives until the client's next result. Reading it later throws an Error, and so does
+// reading that of a task that is not done, with the reason.
 class Result : public Readable<Result> {
  public:
-  Result(const lull_result& result) : result_(result) {}
+  // `age` is the client's count of the times that it has given results.
+  Result(const lull_result& result, const uint64_t* age)
+      : result_(result), age_(age), born_(*age) {}
 
   lull_id id() const { return result_.id; }
   lull_id parent() const { return result_.parent; }
@@ -93,7 +95,7 @@ class Result : public Readable<Result> {
 
   // Why it is not done.
   std::string_view reason() const {
-    if (outcome() == LULL_FAILED) return {static_cast<const char*>(result_.data), result_.size};
+    if (outcome() == LULL_FAILED) return Data();
     return done() ? "" : "its queue was stopped";
   }
 
@@ -105,10 +107,19 @@ class Result : public Readable<Result> {
       throw Error(LULL_INVALID,
                   "task " + std::to_string(index()) + " has no result: " + std::string(reason()));
     }
+    return Data();
+  }
+
+  std::string_view Data() const {
+    if (*age_ != born_)
+      throw Error(LULL_INVALID,
+                  "a result's data lasts only until the next result; copy it out first");
     return {static_cast<const char*>(result_.data), result_.size};
   }
 
   lull_result result_;
+  const uint64_t* age_;
+  uint64_t born_;
 };
 
 }  // namespace api

@@ -1,0 +1,114 @@
+// Carrying on after the daemon has restarted.
+//
+// The journal lacks the last moments, and never knew who holds what. Each member returns with its
+// unconfirmed updates, its tasks and its open request. Nothing is handed out until all are back, so
+// no task runs twice; but only for a while, since a stopped process could hold everybody up.
+#include "core/job.h"
+#include "wire/rules.h"
+
+namespace lull {
+namespace {
+
+constexpr std::chrono::seconds kTimeToReturn{5};
+
+}  // namespace
+
+void Job::Replay(Instant now, v1::Record& record) { ledger_.Apply(now, record); }
+
+void Job::Reopen(Instant now) {
+  if (!name().empty()) ledger_.StartArchiving();
+  ledger_.news() = {};
+  for (const Member* member : ledger_.present()) returning_[member->id];
+  if (!returning_.empty()) recovery_deadline_ = now + kTimeToReturn;
+}
+
+void Job::Defer(Turn turn, Member& member, v1::Request& request) {
+  // One that is not restored, but joins during the recovery, has nothing to send again.
+  Return& state = returning_.try_emplace(member.id, Return{.complete = true}).first->second;
+  state.bytes += request.ByteSizeLong();
+  if (state.bytes > 4 * MaxMessageSize(max_task_size_) || state.request.wait_case() != 0) {
+    return Expel(turn, member,
+                 Fault(v1::CODE_INVALID, "too much was sent during a recovery").AsLastReply());
+  }
+  for (v1::Update& update : *request.mutable_updates()) state.updates.push_back(std::move(update));
+  request.clear_updates();
+  state.complete |= request.has_returned();
+  state.request.MergeFrom(request);
+}
+
+void Job::Recover(Turn turn) {
+  const auto complete = [](const auto& entry) { return entry.second.complete; };
+  if (recovery_deadline_ && *recovery_deadline_ > turn.now &&
+      !std::ranges::all_of(returning_, complete)) {
+    return;
+  }
+  recovery_deadline_.reset();
+  std::map<MemberId, Return> back;
+  for (auto entry = returning_.begin(); entry != returning_.end();) {
+    const auto candidate = entry++;
+    if (complete(*candidate)) back.insert(returning_.extract(candidate));
+  }
+
+  // One member's finish may concern a task from another's updates. So each goes as far as it can,
+  // and a task that then is still unknown is one that has ended.
+  for (bool force = false, blocked = true; blocked;) {
+    bool moved = false;
+    blocked = false;
+    for (auto& [id, state] : back) {
+      moved |= CatchUp(turn, id, state, back, force && !moved);
+      blocked |= !state.updates.empty();
+    }
+    force = !moved;
+  }
+  for (auto& [id, state] : back) {
+    for (const TaskId task : state.request.returned().held()) {
+      if (Member* member = FindPresent(id)) ledger_.Claim(*member, task);
+    }
+  }
+  for (auto& [id, state] : back) {
+    if (Member* member = FindPresent(id)) Ask(turn, *member, state.request);
+  }
+}
+
+bool Job::CatchUp(Turn turn, MemberId id, Return& state, const std::map<MemberId, Return>& all,
+                  bool force) {
+  const auto to_come = [&](TaskId task) {
+    return !ledger_.FindTask(task) &&
+           (!IsCall(task) || std::ranges::any_of(all, [&](const auto& other) {
+             return other.second.request.call().id() == task;
+           }));
+  };
+  bool moved = false;
+  for (; !state.updates.empty(); state.updates.pop_front(), moved = true) {
+    Member* member = FindPresent(id);
+    if (member == nullptr) continue;
+    v1::Update& update = state.updates.front();
+    const bool stored = update.sequence() != 0 && update.sequence() <= member->sequence;
+    if (stored && !KeepOnlyAnswers(update)) continue;
+    if (!std::exchange(force, false) && std::ranges::any_of(update.finish().ids(), to_come))
+      return moved;
+    for (const TaskId task : update.finish().ids()) ledger_.Claim(*member, task);
+    Accept(turn, *member, update);
+  }
+  if (Member* caller = FindPresent(id); caller != nullptr && state.request.has_call()) {
+    Begin(turn, *caller, state.request);
+    state.request.clear_call();
+    moved = true;
+  }
+  return moved;
+}
+
+// An update that is stored must not be applied again. But the answers to calls in it are never
+// stored, and their callers may still lack them.
+bool Job::KeepOnlyAnswers(v1::Update& update) {
+  if (std::ranges::none_of(update.finish().ids(), IsCall)) return false;
+  v1::Finish& finish = *update.mutable_finish();
+  finish.clear_children();
+  finish.clear_changes();
+  for (TaskId& id : *finish.mutable_ids()) {
+    if (!IsCall(id)) id = 0;
+  }
+  return true;
+}
+
+}  // namespace lull

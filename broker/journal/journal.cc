@@ -1,0 +1,152 @@
+#include "journal/journal.h"
+
+#include "journal/shelf.h"
+#include "log.h"
+#include "wire/text.h"
+
+namespace lull {
+namespace {
+
+// What nobody waits for is gathered for so long, or up to so many bytes, into one commit.
+constexpr std::chrono::milliseconds kGathering{2};
+constexpr uint64_t kCommitBytes = 2 << 20;
+
+// The log gives way to a snapshot when it is this much larger than what the job still holds.
+constexpr uint64_t kLogFactor = 3;
+constexpr uint64_t kLogSlack = 16 << 20;
+
+}  // namespace
+
+Journal::Journal(Reactor& reactor, std::filesystem::path path, bool durable, Job& job,
+                 Effects& effects, Listener listener)
+    : path_(std::move(path)),
+      job_(job),
+      effects_(effects),
+      listener_(std::move(listener)),
+      soon_(reactor, [this] { Write(/*awaited=*/true); }),
+      worker_(std::in_place, reactor) {
+  Start([this, durable] { Load(durable); }, [this] { state_ = kOpen; });
+}
+
+void Journal::Load(bool durable) {
+  Shelf::MakeRoomFor(path_);
+  file_ = std::make_unique<JournalFile>(path_, durable);
+  const Instant now = Instant::clock::now();
+  file_->Read(JournalFile::kLog, [&](std::string_view row) {
+    log_bytes_ += row.size();
+    if (Rows::ForEachIn(row, [&](v1::Record& record) { job_.Replay(now, record); })) return true;
+    file_->RefuseAsDamaged("a record cannot be parsed");
+  });
+  bytes_ = file_->bytes();
+}
+
+void Journal::Start(std::function<void()> work, std::function<void()> then) {
+  worker_->Start(
+      [this, work = std::move(work)] {
+        try {
+          work();
+        } catch (const Unreadable& fault) {
+          file_.reset();
+          throw Fault(fault.code(), "{}; it is set aside as {}, and the next launch starts afresh",
+                      fault.what(), Printable(JournalFile::SetAside(path_).filename().string()));
+        } catch (...) {
+          file_.reset();
+          throw;
+        }
+      },
+      [this, then = std::move(then)](const std::optional<Fault>& failure) {
+        const Listener listener = listener_;
+        if (failure) return listener.on_failure(*failure);
+        then();
+        Continue();
+        listener.on_progress();
+      });
+}
+
+void Journal::Write(bool awaited) {
+  if (!HasUnwritten()) return;
+  due_ |= awaited || effects_.store.bytes() >= kCommitBytes;
+  due_ ? Continue() : soon_.RingWithin(kGathering);
+}
+
+void Journal::Continue() {
+  if (worker_->busy() || state_ == kClosed) return;
+  if (state_ == kClosing && (remove_ || !HasUnwritten())) {
+    Start(
+        [this] {
+          if (remove_) file_->Discard();
+          file_.reset();
+        },
+        [this] { state_ = kClosed; });
+  } else if (history_wanted_) {
+    auto rows = std::make_shared<Rows>();
+    Start(
+        [this, rows] {
+          for (const auto part : {JournalFile::kKept, JournalFile::kRetries}) {
+            file_->Read(part, [&](std::string_view row) {
+              return rows->AppendRow(std::string(row)), true;
+            });
+          }
+        },
+        [this, rows] {
+          history_ = std::move(*rows);
+          history_wanted_ = false;
+        });
+  } else if (HasUnwritten() && (due_ || state_ == kClosing)) {
+    Start([this, commit = TakeCommit()] { Store(commit); }, [this] { ++stored_; });
+  }
+}
+
+JournalFile::Commit Journal::TakeCommit() {
+  JournalFile::Commit commit;
+  Rows log = std::exchange(effects_.store, {});
+  log_bytes_ += log.bytes();
+  commit.clears_retries = std::exchange(launched_, false);
+  commit.replaces_log =
+      commit.clears_retries || log_bytes_ > kLogFactor * job_.ledger().bytes() + kLogSlack;
+  if (commit.replaces_log) {
+    log = job_.Snapshot();
+    log_bytes_ = log.bytes();
+  }
+  Archive::Additions archived = job_.TakeArchive();
+  if (history_) {
+    history_->Append(archived.kept);
+    history_->Append(archived.retries);
+  }
+  commit.rows = {std::move(log), std::move(archived.kept), std::move(archived.retries)};
+  due_ = false;
+  ++started_;
+  return commit;
+}
+
+void Journal::Store(const JournalFile::Commit& commit) {
+  file_->Write(commit);
+  bytes_ = file_->bytes();
+}
+
+std::optional<Rows> Journal::TakeHistory() {
+  if (job_.ledger().queues().empty()) return Rows();
+  if (!history_) {
+    history_wanted_ = true;
+    Continue();
+    return std::nullopt;
+  }
+  // The rest must be on its way to the file too, and in a commit before the launch's.
+  if (HasUnwritten()) Write(/*awaited=*/true);
+  return HasUnwritten() ? std::nullopt : std::exchange(history_, std::nullopt);
+}
+
+void Journal::Close(bool remove) {
+  state_ = kClosing;
+  remove_ = remove;
+  Continue();
+}
+
+void Journal::Flush() try {
+  worker_.reset();
+  if (state_ != kLoading && file_ != nullptr && !remove_ && HasUnwritten()) Store(TakeCommit());
+} catch (const Fault& fault) {
+  Log("{}", fault.what());
+}
+
+}  // namespace lull

@@ -1,0 +1,77 @@
+// Keeps one job's core and its file in step, and says when a reply may leave: store, then answer.
+#pragma once
+
+#include "core/job.h"
+#include "journal/journal_file.h"
+#include "journal/worker.h"
+
+namespace lull {
+
+class Journal {
+ public:
+  // Each is called from the reactor, and may destroy the journal.
+  struct Listener {
+    std::function<void()> on_progress;             // something is stored, loaded or closed
+    std::function<void(const Fault&)> on_failure;  // nothing more will be
+  };
+
+  // Starts to load the file into `job`, which nobody may touch until `loaded()`. The journal takes
+  // the records out of `effects`.
+  Journal(Reactor& reactor, std::filesystem::path path, bool durable, Job& job, Effects& effects,
+          Listener listener);
+
+  bool loaded() const { return state_ != kLoading; }
+  bool closing() const { return state_ == kClosing || state_ == kClosed; }
+  bool closed() const { return state_ == kClosed; }
+  uint64_t bytes() const { return bytes_; }
+
+  // All records so far are stored once `stored()` has reached this.
+  uint64_t mark() const { return started_ + (HasUnwritten() ? 1 : 0); }
+  uint64_t stored() const { return stored_; }
+
+  // Sees to it that the records get stored: at once if `awaited`, and otherwise within moments.
+  void Write(bool awaited);
+
+  // Gives all that the job has archived, or else starts to read it and gives nothing yet.
+  std::optional<Rows> TakeHistory();
+  // For after Job::Launch: the next commit is a snapshot, which has taken over the retries.
+  void NoteLaunch() { launched_ = true; }
+
+  // Stores what is left, and closes the file or deletes it.
+  void Close(bool remove);
+  // For after it has closed or failed.
+  void DeleteFile() const { JournalFile::Delete(path_); }
+  // Stores what is left before it returns. For when the daemon stops.
+  void Flush();
+
+ private:
+  enum State { kLoading, kOpen, kClosing, kClosed };
+
+  bool HasUnwritten() const { return launched_ || !effects_.store.empty(); }
+  JournalFile::Commit TakeCommit();
+  void Load(bool durable);
+  void Store(const JournalFile::Commit& commit);
+  void Start(std::function<void()> work, std::function<void()> then);
+  void Continue();
+
+  const std::filesystem::path path_;
+  Job& job_;
+  Effects& effects_;
+  Listener listener_;
+  State state_ = kLoading;
+  bool remove_ = false;
+  bool due_ = false;
+  bool launched_ = false;
+  uint64_t started_ = 0;
+  uint64_t stored_ = 0;
+  uint64_t log_bytes_ = 0;
+  std::atomic<uint64_t> bytes_ = 0;
+
+  bool history_wanted_ = false;
+  std::optional<Rows> history_;  // kept up to date from when it is read until it is taken
+  Alarm soon_;
+  std::unique_ptr<JournalFile> file_;  // the worker's
+  std::optional<Worker> worker_;       // last, so that it stops first
+};
+
+}  // namespace lull

@@ -1,0 +1,39 @@
+// Where journals lie. Only the daemon chooses these paths; a user's text is never part of one.
+#pragma once
+
+#include <filesystem>
+#include <vector>
+
+#include "options.h"
+
+namespace lull {
+
+// A job's identity: a name, or else an id.
+struct JobKey {
+  auto operator<=>(const JobKey&) const = default;
+
+  uid_t user = 0;
+  std::string name;
+  uint64_t id = 0;
+};
+
+class Shelf {
+ public:
+  explicit Shelf(const Options& options);
+
+  // Throws a Fault for a job that is named by a folder, unless this broker was started for one.
+  std::filesystem::path PathOf(const JobKey& job) const;
+
+  std::vector<JobKey> Unnamed() const;
+  std::vector<std::filesystem::path> NamedOf(uid_t user) const;
+
+  // Makes the folders above a journal, so that they survive a power cut.
+  static void MakeRoomFor(const std::filesystem::path& journal);
+
+ private:
+  std::filesystem::path named_;
+  std::filesystem::path unnamed_;
+  bool is_private_;
+};
+
+}  // namespace lull

@@ -1,0 +1,35 @@
+// What one user takes of the daemon, against the limits. A user's jobs share one.
+#pragma once
+
+#include "core/job.h"
+#include "options.h"
+
+namespace lull {
+
+struct Usage {
+  uint64_t memory = 0;
+  uint64_t disk = 0;
+  uint64_t links = 0;
+};
+
+class Quota {
+ public:
+  explicit Quota(const Options& limits) : limits_(limits) {}
+
+  // One job's share has changed.
+  void Update(const Usage& before, const Usage& now);
+  // Of the named jobs that are not running.
+  void SetShelved(uint64_t disk) { shelved_disk_ = disk; }
+
+  void Describe(Pressure& pressure) const;
+  // Throws a Fault if the user may have no more.
+  void CheckLink() const;
+  void CheckJob(uint64_t jobs) const;
+
+ private:
+  const Options& limits_;
+  Usage total_;
+  uint64_t shelved_disk_ = 0;
+};
+
+}  // namespace lull

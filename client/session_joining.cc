@@ -1,0 +1,138 @@
+// How a session joins its job, and returns to it after the broker has restarted.
+#include <absl/strings/numbers.h>
+#include <poll.h>
+#include <sys/random.h>
+
+#include "environment.h"
+#include "lifetime.h"
+#include "locate.h"
+#include "session.h"
+#include "wire/text.h"
+
+namespace lull {
+namespace {
+
+using namespace std::chrono_literals;
+
+// A broker that exits for want of members, or is killed, may drop a first connection.
+constexpr int kFirstAttempts = 3;
+
+std::chrono::duration<double> Patience() {
+  double seconds = 0;
+  if (!absl::SimpleAtod(Environment("LULL_RECONNECT_SECONDS", "60"), &seconds) || !(seconds > 0)) {
+    throw Fault(v1::CODE_INVALID, "LULL_RECONNECT_SECONDS must be a positive number");
+  }
+  return std::chrono::duration<double>(std::min(seconds, 1e8));
+}
+
+}  // namespace
+
+Session::Session(v1::Address broker, v1::Join join, std::function<void(v1::Returned&)> list_held)
+    : broker_(std::move(broker)), join_(std::move(join)), list_held_(std::move(list_held)) {
+  NoteUseOfGrpc();
+  uint64_t nonce = 0;
+  Checked(getrandom(&nonce, sizeof nonce, 0), "draw a random number");
+  join_.set_nonce(nonce | 1);
+  join_.set_host(Printable(HostName()));
+  const std::lock_guard lock(mutex_);
+  try {
+    // One that already has the job may be restarting. Any other should be there, or is an error.
+    JoinPatiently(/*broker_was_there=*/join_.has_rank() || join_.has_clone());
+  } catch (const Fault& fault) {
+    ended_by_ = fault;
+    throw;
+  }
+  welcome_ = reply_.welcome();
+  join_.set_returning(true);
+  Show(reply_.notice());
+  SyncAtExit(*this);
+}
+
+Session::~Session() { ForgetAtExit(*this); }
+
+void Session::Show(const std::string& notice) {
+  if (!notice.empty()) std::fprintf(stderr, "lull: %s\n", notice.c_str());
+}
+
+// False if the connection broke first.
+bool Session::TryJoin() {
+  v1::Request request;
+  *request.mutable_join() = join_;
+  stream_->Send(request.SerializeAsString());
+  if (!stream_->AwaitReadable(std::chrono::ceil<std::chrono::microseconds>(Patience()))) {
+    throw Fault(v1::CODE_NO_BROKER, "the broker at {} has not answered in {} s",
+                Printable(broker_.socket()), Patience().count());
+  }
+  if (!stream_->Receive(reply_)) return false;
+  if (reply_.code() != v1::CODE_OK) throw Fault(reply_.code(), "{}", reply_.message());
+  keeper_.Watch(stream_->socket());
+  return true;
+}
+
+void Session::JoinPatiently(bool broker_was_there) {
+  const Clock::time_point start = Clock::now();
+  for (int attempt = 1;; ++attempt) {
+    Fd socket;
+    std::string trouble = "what listens there does not answer as a broker";
+    try {
+      socket = Dial(broker_, /*start=*/true);
+    } catch (const Fault& fault) {
+      if (!broker_was_there && attempt == 1) throw;
+      broker_was_there = true;
+      trouble = fault.what();
+    }
+    if (socket) {
+      stream_ = std::make_unique<Stream>(std::move(socket));
+      if (TryJoin()) return;
+    }
+    const Clock::duration waited = Clock::now() - start;
+    if (!broker_was_there && attempt == kFirstAttempts) {
+      throw Fault(v1::CODE_NO_BROKER, "cannot join at {}: {}", Printable(broker_.socket()),
+                  trouble);
+    }
+    if (waited > Patience()) {
+      throw Fault(v1::CODE_NO_BROKER, "lost the broker, and none came back in {} s: {}",
+                  Patience().count(), trouble);
+    }
+    std::this_thread::sleep_for(std::clamp<Clock::duration>(waited / 4, 2ms, 500ms));
+  }
+}
+
+void Session::Return() {
+  v1::Request last;
+  if (asking_) {
+    last.ParseFromString(*last_sent_);
+    last.clear_updates();
+  } else {
+    Encode();  // what was held back is no longer among the member's tasks
+  }
+  JoinPatiently(/*broker_was_there=*/true);
+  for (const std::string& message : unconfirmed_) {
+    v1::Request again;
+    again.ParseFromString(message);
+    again.clear_wait();
+    again.clear_seconds();
+    stream_->Send(again.SerializeAsString());
+  }
+  if (last.has_seconds()) {
+    const std::chrono::duration<double> gone = Clock::now() - asked_at_;
+    last.set_seconds(std::max(last.seconds() - gone.count(), 0.0));
+  }
+  list_held_(*last.mutable_returned());
+  stream_->Send(last.SerializeAsString());
+}
+
+// The program may be computing, or waiting in MPI for ranks that need what it has submitted.
+void Session::OnHangUp() {
+  const std::lock_guard lock(mutex_);
+  if (ended_by_ || stream_ == nullptr) return;
+  pollfd socket{stream_->socket(), POLLRDHUP, 0};
+  if (poll(&socket, 1, 0) != 1) return;  // the program's own call has dealt with it
+  try {
+    Receive();
+  } catch (const Fault& fault) {
+    ended_by_ = fault;
+  }
+}
+
+}  // namespace lull
