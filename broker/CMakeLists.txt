@@ -11,8 +11,8 @@ add_library(lull_broker STATIC
   journal/journal.cc journal/journal_file.cc journal/shelf.cc journal/worker.cc)
 target_link_libraries(lull_broker PUBLIC lull_core SQLite::SQLite3 Threads::Threads)
 
-add_executable(lulld background.cc listener.cc main.cc options.cc
+add_executable(lulld background.cc door.cc lanes.cc listener.cc main.cc options.cc
   rpc/attach.cc rpc/exchange.cc rpc/queries.cc rpc/server.cc)
-target_link_libraries(lulld PRIVATE lull_broker lull_services CLI11::CLI11 PkgConfig::systemd)
+target_link_libraries(lulld PRIVATE lull_broker lull_services absl::synchronization CLI11::CLI11 PkgConfig::systemd)
 set_target_properties(lulld PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 install(TARGETS lulld)

@@ -127,7 +127,7 @@ void HostedJob::Dismiss(const Fault& fault) {
     applicant.link->Tell(fault.AsLastReply());
   observers_.Dismiss(fault.AsLastReply());
   // Its members cannot return, and its file may be what fills the disk.
-  remove_ = key_.name.empty() && fault.code() != v1::CODE_BUSY;
+  remove_ = key_.name.empty() && reopened_;
 }
 
 void HostedJob::Leave() {

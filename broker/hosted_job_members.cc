@@ -93,7 +93,7 @@ std::optional<std::string> HostedJob::Launch(const v1::Join& join) {
     throw Fault(v1::CODE_BUSY, "job \"{}\" is in use; wait for it to end, or choose another name",
                 key_.name);
   }
-  const std::optional<Rows> history = journal_.TakeHistory();
+  const std::optional<Rows> history = journal_.TakeHistory(quota_.max_memory());
   if (!history) return std::nullopt;
   uint64_t id = key_.id;
   while (id == 0) Checked(getrandom(&id, sizeof id, 0), "draw a job id");

@@ -1,4 +1,5 @@
 // lulld: puts the parts together, and stops on a signal or when it is no longer needed.
+#include <absl/synchronization/mutex.h>
 #include <sys/resource.h>
 #include <sys/signalfd.h>
 #include <sys/stat.h>
@@ -10,6 +11,7 @@
 
 #include "background.h"
 #include "broker.h"
+#include "door.h"
 #include "listener.h"
 #include "log.h"
 #include "rpc/server.h"
@@ -72,11 +74,16 @@ void Serve(Options options) {
     LeaveParent();
   }
   AllowManyConnections();
+  // Debian builds Abseil with this check on, and gRPC pays for it on every lock.
+  absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
   Reactor reactor;
   Listener listener(options);
   const Watch signals(reactor, StopSignals(), [&] { reactor.Quit(); });
   Broker broker(reactor, options);
-  rpc::Server server(broker, options);
+  Peers peers(2 * options.max_user_connections);
+  Lanes lanes(reactor, options);
+  rpc::Server server(broker, peers, lanes, options);
+  Door door(reactor, peers, server, lanes);
 
   std::optional<IdleExit> idle_exit;
   if (options.is_private || listener.activated()) {
@@ -85,7 +92,7 @@ void Serve(Options options) {
   }
   listener.Serve(reactor, [&](Fd connection) {
     if (idle_exit) idle_exit->Postpone();
-    server.Adopt(std::move(connection));
+    door.Admit(std::move(connection));
   });
   if (options.is_private) LeaveStandardError(options.socket + ".log");
   Log("version {} is listening on {}", LULL_VERSION,
@@ -99,6 +106,7 @@ void Serve(Options options) {
     {
       const std::lock_guard lock(reactor.mutex());
       listener.Close();
+      door.Close();
       broker.Suspend();
     }
     server.Stop();

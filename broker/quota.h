@@ -21,6 +21,7 @@ class Quota {
   // Of the named jobs that are not running.
   void SetShelved(uint64_t disk) { shelved_disk_ = disk; }
 
+  uint64_t max_memory() const { return limits_.max_user_memory; }
   void Describe(Pressure& pressure) const;
   // Throws a Fault if the user may have no more.
   void CheckLink() const;

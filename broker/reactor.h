@@ -26,12 +26,20 @@ class Reactor {
   void Run();
   void Quit() { quitting_ = true; }
 
+  // `poller` runs after each round of events. While it returns true, the reactor does not sleep.
+  void SetPoller(std::function<bool()> poller) { poller_ = std::move(poller); }
+  // Has the poller run soon.
+  void Wake();
+
   std::mutex& mutex() { return mutex_; }
 
  private:
   friend class Watch;
 
   Fd epoll_;
+  Fd wake_;
+  std::function<bool()> poller_ = [] { return false; };
+  bool asleep_ = true;
   std::mutex mutex_;
   // By a number that is never reused, since an event may be fetched just before its watch ends.
   absl::flat_hash_map<uint64_t, std::shared_ptr<std::function<void()>>> handlers_;
@@ -42,7 +50,9 @@ class Reactor {
 // Owns a descriptor, and calls a handler while it is readable. The handler may destroy the watch.
 class Watch {
  public:
-  Watch(Reactor& reactor, Fd fd, std::function<void()> handler);
+  enum Trigger { kWhileReadable, kOnEdge };
+
+  Watch(Reactor& reactor, Fd fd, std::function<void()> handler, Trigger trigger = kWhileReadable);
   Watch(const Watch&) = delete;
   Watch& operator=(const Watch&) = delete;
   ~Watch() { Release(); }

@@ -4,7 +4,7 @@ target_include_directories(lull_dial PUBLIC .)
 target_link_libraries(lull_dial PUBLIC lull_wire gRPC::grpc++ PkgConfig::xxhash ${CMAKE_DL_LIBS})
 
 add_library(lull SHARED
-  api_membership.cc api_tasks.cc boundary.cc client.cc client_results.cc keeper.cc
+  api_membership.cc api_tasks.cc boundary.cc client.cc client_results.cc connection.cc keeper.cc lane_end.cc
   lifetime.cc session.cc session_joining.cc watcher.cc)
 target_sources(lull PUBLIC FILE_SET HEADERS BASE_DIRS include
   FILES include/lull/bridge.h include/lull/lull.h include/lull/lull.hpp

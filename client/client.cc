@@ -81,7 +81,7 @@ TaskId Client::Submit(std::string_view queue, std::span<const lull_bytes> tasks,
   if (tasks.empty()) return 0;
 
   if (Offspring* offspring = OffspringOf(options.parent, bytes + queue.size() + kBytesPerTask)) {
-    auto& children = *offspring->finish.mutable_children();
+    auto& children = *offspring->finish->mutable_children();
     if (children.empty() || !Continues(*children.rbegin(), queue, options.priority) ||
         children.rbegin()->first_id() + children.rbegin()->tasks().sizes_size() != next_id_) {
       Address(*children.Add(), queue, options.priority).set_first_id(next_id_);
@@ -137,7 +137,7 @@ void Client::Change(const v1::Change& change, lull_id parent) {
   CheckNumber("value", change.operand());
   const size_t bytes = change.name().size() + 2 * kBytesPerTask;
   if (Offspring* offspring = OffspringOf(parent, bytes)) {
-    *offspring->finish.add_changes() = change;
+    *offspring->finish->add_changes() = change;
   } else {
     *session_.next().add_updates()->mutable_change() = change;
     session_.Post(bytes);
@@ -228,7 +228,7 @@ void Client::Finish(std::span<const lull_id> ids, std::span<const lull_bytes> re
     v1::Update* update = LastUpdate();
     if (held.offspring && !failed) {
       update = session_.next().add_updates();
-      update->mutable_finish()->Swap(&held.offspring->finish);
+      update->set_allocated_finish(held.offspring->finish.release());
       run_bytes += held.offspring->bytes;
     } else if (update == nullptr || !update->has_finish() || update->finish().failed() != failed ||
                !update->finish().children().empty() || !update->finish().changes().empty()) {

@@ -66,7 +66,7 @@ class Client {
 
   // What takes effect with a task's finish.
   struct Offspring {
-    v1::Finish finish;
+    std::unique_ptr<v1::Finish> finish = std::make_unique<v1::Finish>();
     uint64_t bytes = 0;
   };
 

@@ -19,7 +19,7 @@ lull_result ResultAt(const v1::Results& results, const Parcel& bytes, int at) {
 void Client::CheckNoChildrenIn(std::string_view queue) const {
   for (const auto& [id, held] : held_) {
     if (held.offspring &&
-        std::ranges::count(held.offspring->finish.children(), queue, &v1::Submit::queue) != 0) {
+        std::ranges::count(held.offspring->finish->children(), queue, &v1::Submit::queue) != 0) {
       throw Fault(v1::CODE_INVALID,
                   "what this member submitted to \"{}\" belongs to a task that it still holds, and "
                   "starts when that is finished; to wait for it now, submit with LULL_NO_PARENT",
@@ -43,8 +43,10 @@ lull_code Client::Collect(std::string_view queue, double seconds, std::span<lull
       if (reply.code() == v1::CODE_FINISHED) CheckNoChildrenIn(queue);
       return static_cast<lull_code>(reply.code());
     }
-    pack.Swap(reply.mutable_results());
-    account.result_bytes = std::make_shared<const Parcel>(*pack.mutable_payloads());
+    account.result_bytes =
+        std::make_shared<const Parcel>(*reply.mutable_results()->mutable_payloads());
+    reply.mutable_results()->clear_payloads();
+    pack = reply.results();
   }
   if (latest_results_ != account.result_bytes) latest_results_ = account.result_bytes;
   const auto first = static_cast<int>(account.received - pack.position());

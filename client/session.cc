@@ -20,7 +20,7 @@ constexpr size_t kUnconfirmedBytes = 4 << 20;
 void Session::SyncIfIdle() noexcept try {
   const std::unique_lock lock(mutex_, std::try_to_lock);
   if (!lock || ended_by_ || unsent_bytes_ + unconfirmed_bytes_ == 0) return;
-  next_.set_sync(true);
+  next_->set_sync(true);
   Ask();
 } catch (const std::exception& error) {
   Show(error.what());
@@ -28,7 +28,7 @@ void Session::SyncIfIdle() noexcept try {
 
 std::unique_lock<std::mutex> Session::Enter() {
   std::unique_lock lock(mutex_);
-  if (!ended_by_ && stream_->readable()) Receive();
+  if (!ended_by_ && connection_.readable()) Receive();
   if (ended_by_) throw Fault(*ended_by_);
   return lock;
 }
@@ -41,7 +41,7 @@ void Session::Post(size_t bytes) {
   just_posted_ = true;
   unsent_bytes_ += bytes;
   if (unconfirmed_bytes_ >= kUnconfirmedBytes) {
-    next_.set_pace(true);
+    next_->set_pace(true);
     Ask();
   } else if (in_burst && unsent_bytes_ < kFullMessageBytes) {
     holding_back_ = true;
@@ -54,7 +54,7 @@ void Session::Post(size_t bytes) {
 
 v1::Reply& Session::Ask() {
   if (std::exchange(just_posted_, false)) asks_after_posting_ = Clock::now() - last_post_ < kAtOnce;
-  if (next_.has_seconds()) asked_at_ = Clock::now();
+  if (next_->has_seconds()) asked_at_ = Clock::now();
   Flush();
   asking_ = true;
   return Receive();
@@ -62,18 +62,18 @@ v1::Reply& Session::Ask() {
 
 void Session::Encode() {
   holding_back_.store(false, std::memory_order_relaxed);
-  for (v1::Update& update : *next_.mutable_updates()) update.set_sequence(++sequence_);
-  std::string& message = next_.updates().empty() ? encoded_ : unconfirmed_.emplace_back();
-  next_.SerializeToString(&message);
+  for (v1::Update& update : *next_->mutable_updates()) update.set_sequence(++sequence_);
+  std::string& message = next_->updates().empty() ? encoded_ : unconfirmed_.emplace_back();
+  next_->SerializeToString(&message);
   if (&message != &encoded_) unconfirmed_bytes_ += message.size() + sizeof(std::string);
   last_sent_ = &message;
-  next_.Clear();
+  next_.Renew();
   unsent_bytes_ = 0;
 }
 
 void Session::Flush() {
   Encode();
-  stream_->Send(*last_sent_);
+  connection_.Send(*last_sent_);
 }
 
 void Session::FlushIfIdle() {
@@ -85,35 +85,41 @@ void Session::FlushIfIdle() {
 
 v1::Reply& Session::Receive() {
   try {
-    while (!stream_->Receive(reply_)) {
+    while (!connection_.Receive(reply_.Renew())) {
       Return();
-      if (!asking_) return reply_;
+      if (!asking_) return *reply_;
     }
   } catch (const Fault& fault) {
     // A member is forgotten only after its leaving has been stored.
-    reply_ =
+    *reply_ =
         left_ && asking_ && fault.code() == v1::CODE_NO_JOB ? v1::Reply() : fault.AsLastReply();
   }
   asking_ = false;
-  if (reply_.stored()) {
+  if (reply_->stored()) {
     unconfirmed_.clear();
     unconfirmed_bytes_ = 0;
   }
   if (encoded_.size() > kUnconfirmedBytes) std::string().swap(encoded_);
-  if (reply_.code() <= v1::CODE_TIMEOUT) return reply_;
-  const Fault fault(reply_.code(), "{}", reply_.message());
-  if (reply_.last()) ended_by_ = fault;
+  if (!reply_->last() && !left_) connection_.ConsiderLane(broker_, join_.nonce());
+  if (reply_->code() <= v1::CODE_TIMEOUT) return *reply_;
+  const Fault fault(reply_->code(), "{}", reply_->message());
+  if (reply_->last()) ended_by_ = fault;
   throw Fault(fault);
 }
 
 void Session::Leave() {
   if (left_) return;
   const auto lock = Enter();
+  // So that a broker that has forgotten us, after a restart, cannot have lost anything.
+  if (!unconfirmed_.empty() || !next_->updates().empty()) {
+    next_->set_sync(true);
+    Ask();
+  }
   left_ = true;
-  next_.set_leave(true);
+  next_->set_leave(true);
   Show(Ask().notice());
   ended_by_ = Fault(v1::CODE_INVALID, "this client left its job at MPI_Finalize");
-  stream_.reset();
+  connection_.Close();
 }
 
 }  // namespace lull

@@ -7,10 +7,11 @@
 #include <mutex>
 #include <optional>
 
+#include "connection.h"
 #include "keeper.h"
 #include "lull/v1/invitation.pb.h"
-#include "stream.h"
 #include "wire/fault.h"
+#include "wire/scratch.h"
 
 namespace lull {
 
@@ -29,7 +30,7 @@ class Session {
   [[nodiscard]] std::unique_lock<std::mutex> Enter();
 
   // The request that goes out next. Add to it, and then call Post or Ask.
-  v1::Request& next() { return next_; }
+  v1::Request& next() { return *next_; }
 
   // Sends the updates, now or within a millisecond. They have grown by about `bytes`.
   void Post(size_t bytes);
@@ -65,13 +66,13 @@ class Session {
   std::function<void(v1::Returned&)> list_held_;
   v1::Welcome welcome_;
   std::mutex mutex_;
-  std::unique_ptr<Stream> stream_;
+  Connection connection_;
   std::optional<Fault> ended_by_;
   bool left_ = false;
 
-  v1::Request next_;
+  Scratch<v1::Request> next_;
   std::string encoded_;
-  v1::Reply reply_;
+  Scratch<v1::Reply> reply_;
   size_t unsent_bytes_ = 0;
   uint64_t sequence_ = 0;
   // The messages with updates that are not known to be stored.

@@ -1,6 +1,5 @@
 // How a session joins its job, and returns to it after the broker has restarted.
 #include <absl/strings/numbers.h>
-#include <poll.h>
 #include <sys/random.h>
 
 #include "environment.h"
@@ -8,6 +7,7 @@
 #include "locate.h"
 #include "session.h"
 #include "wire/text.h"
+#include "wire/unix_socket.h"
 
 namespace lull {
 namespace {
@@ -42,9 +42,9 @@ Session::Session(v1::Address broker, v1::Join join, std::function<void(v1::Retur
     ended_by_ = fault;
     throw;
   }
-  welcome_ = reply_.welcome();
+  welcome_ = reply_->welcome();
   join_.set_returning(true);
-  Show(reply_.notice());
+  Show(reply_->notice());
   SyncAtExit(*this);
 }
 
@@ -58,14 +58,15 @@ void Session::Show(const std::string& notice) {
 bool Session::TryJoin() {
   v1::Request request;
   *request.mutable_join() = join_;
-  stream_->Send(request.SerializeAsString());
-  if (!stream_->AwaitReadable(std::chrono::ceil<std::chrono::microseconds>(Patience()))) {
+  connection_.Send(request.SerializeAsString());
+  if (!connection_.stream()->AwaitReadable(
+          std::chrono::ceil<std::chrono::microseconds>(Patience()))) {
     throw Fault(v1::CODE_NO_BROKER, "the broker at {} has not answered in {} s",
                 Printable(broker_.socket()), Patience().count());
   }
-  if (!stream_->Receive(reply_)) return false;
-  if (reply_.code() != v1::CODE_OK) throw Fault(reply_.code(), "{}", reply_.message());
-  keeper_.Watch(stream_->socket());
+  if (!connection_.Receive(reply_.Renew())) return false;
+  if (reply_->code() != v1::CODE_OK) throw Fault(reply_->code(), "{}", reply_->message());
+  keeper_.Watch(connection_.stream()->socket());
   return true;
 }
 
@@ -82,7 +83,7 @@ void Session::JoinPatiently(bool broker_was_there) {
       trouble = fault.what();
     }
     if (socket) {
-      stream_ = std::make_unique<Stream>(std::move(socket));
+      connection_.Open(std::move(socket));
       if (TryJoin()) return;
     }
     const Clock::duration waited = Clock::now() - start;
@@ -112,22 +113,23 @@ void Session::Return() {
     again.ParseFromString(message);
     again.clear_wait();
     again.clear_seconds();
-    stream_->Send(again.SerializeAsString());
+    connection_.Send(again.SerializeAsString());
   }
   if (last.has_seconds()) {
     const std::chrono::duration<double> gone = Clock::now() - asked_at_;
     last.set_seconds(std::max(last.seconds() - gone.count(), 0.0));
   }
   list_held_(*last.mutable_returned());
-  stream_->Send(last.SerializeAsString());
+  connection_.Send(last.SerializeAsString());
 }
 
 // The program may be computing, or waiting in MPI for ranks that need what it has submitted.
 void Session::OnHangUp() {
+  connection_.Alert();
   const std::lock_guard lock(mutex_);
-  if (ended_by_ || stream_ == nullptr) return;
-  pollfd socket{stream_->socket(), POLLRDHUP, 0};
-  if (poll(&socket, 1, 0) != 1) return;  // the program's own call has dealt with it
+  if (ended_by_ || connection_.stream() == nullptr) return;
+  if (!HasHungUp(connection_.stream()->socket()))
+    return;  // the program's own call has dealt with it
   try {
     Receive();
   } catch (const Fault& fault) {

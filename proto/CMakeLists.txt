@@ -19,7 +19,7 @@ function(lull_generate target)
   endforeach()
 endfunction()
 
-add_library(lull_wire STATIC wire/rules.cc wire/text.cc wire/unix_socket.cc)
+add_library(lull_wire STATIC wire/lane.cc wire/rules.cc wire/text.cc wire/unix_socket.cc)
 lull_generate(lull_wire lull/v1/invitation lull/v1/journal lull/v1/member lull/v1/status)
 target_include_directories(lull_wire PUBLIC .)
 target_include_directories(lull_wire SYSTEM PUBLIC ${generated})

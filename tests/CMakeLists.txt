@@ -16,14 +16,20 @@ add_executable(client_test client/c_api_test.cc client/cpp_api_test.cc client/da
   client/patterns_test.cc)
 target_link_libraries(client_test PRIVATE lull GTest::gmock_main)
 target_compile_definitions(client_test PRIVATE LULLD="$<TARGET_FILE:lulld>")
-add_test(NAME client COMMAND client_test --gtest_brief=1)
+foreach(transport lane grpc)
+  add_test(NAME client.${transport}
+    COMMAND env LULL_TRANSPORT=${transport} $<TARGET_FILE:client_test> --gtest_brief=1)
+endforeach()
 
-set_tests_properties(client PROPERTIES
-  ENVIRONMENT TSAN_OPTIONS=suppressions=${CMAKE_CURRENT_SOURCE_DIR}/tsan.supp)
+set(suppressions TSAN_OPTIONS=suppressions=${CMAKE_CURRENT_SOURCE_DIR}/tsan.supp:ignore_noninstrumented_modules=1)
+set_tests_properties(client.lane client.grpc PROPERTIES ENVIRONMENT ${suppressions})
 
 if(LULL_SANITIZE MATCHES fuzzer)
   add_executable(request_fuzzer fuzz/request_fuzzer.cc)
   target_link_libraries(request_fuzzer PRIVATE lull_core -fsanitize=fuzzer)
+  add_executable(lane_fuzzer fuzz/lane_fuzzer.cc)
+  target_link_libraries(lane_fuzzer PRIVATE lull_wire -fsanitize=fuzzer)
+  add_test(NAME fuzz.lanes COMMAND lane_fuzzer -seed=1 -runs=5000 -verbosity=0)
   add_test(NAME fuzz.seeds COMMAND ${LULL_PYTHON} ${CMAKE_CURRENT_SOURCE_DIR}/fuzz/seeds.py corpus)
   add_test(NAME fuzz.requests COMMAND request_fuzzer -seed=1 -runs=20000 -verbosity=0 corpus)
   set_tests_properties(fuzz.requests PROPERTIES DEPENDS fuzz.seeds)
@@ -40,6 +46,14 @@ file(GLOB system_tests CONFIGURE_DEPENDS system/test_*.py)
 foreach(file IN LISTS system_tests)
   cmake_path(GET file STEM name)
   string(REPLACE test_ system. name ${name})
-  add_test(NAME ${name} COMMAND ${LULL_PYTHON} -B -m pytest -q -rs -p no:cacheprovider ${file})
-  set_tests_properties(${name} PROPERTIES ENVIRONMENT LULL_BUILD=${PROJECT_BINARY_DIR} TIMEOUT 600)
+  set(transports lane grpc)
+  if(name MATCHES "drop_in|real_programs")  # which use no broker
+    set(transports lane)
+  endif()
+  foreach(transport IN LISTS transports)
+    add_test(NAME ${name}.${transport}
+      COMMAND ${LULL_PYTHON} -B -m pytest -q -rs -p no:cacheprovider ${file})
+    set_tests_properties(${name}.${transport} PROPERTIES TIMEOUT 600
+      ENVIRONMENT "LULL_BUILD=${PROJECT_BINARY_DIR};LULL_TRANSPORT=${transport}")
+  endforeach()
 endforeach()

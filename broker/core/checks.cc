@@ -140,7 +140,13 @@ void CheckUpdate(const Ledger& ledger, Member& sender, v1::Update& update, uint6
     case v1::Update::kStop:
       return CheckName("queue", update.stop());
     case v1::Update::kChange:
-      return CheckChange(update.change());
+      CheckChange(update.change());
+      if (!ledger.values().Differs(update.change(), sender.seat_id)) return;
+      throw Fault(
+          v1::CODE_CHANGED,
+          "{} changes value \"{}\" otherwise than in an earlier launch, whose tasks built on it; "
+          "use another job name, or `lull remove` this one",
+          sender.Name(), update.change().name());
     case v1::Update::kConfigure:
       if (update.configure().has_attempts()) CheckAttempts(update.configure().attempts());
       return CheckName("queue", update.configure().queue());

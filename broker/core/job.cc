@@ -117,7 +117,7 @@ void Job::Ask(Turn turn, Member& member, v1::Request& request) {
 // False if the update was refused, and the member is gone.
 bool Job::Accept(Turn turn, Member& member, v1::Update& update) {
   try {
-    CheckRoom(update);
+    CheckRoom(member, update);
     CheckUpdate(ledger_, member, update, max_task_size_);
   } catch (const Fault& refusal) {
     Expel(turn, member, refusal.AsLastReply());
@@ -144,8 +144,11 @@ bool Job::Accept(Turn turn, Member& member, v1::Update& update) {
   return true;
 }
 
-void Job::CheckRoom(const v1::Update& update) const {
+void Job::CheckRoom(const Member& member, const v1::Update& update) const {
   if (pressure_.refuse_tasks.empty() || update.has_receipt() || update.has_stop()) return;
+  const Queue* queue = ledger_.FindQueue(update.submit().queue());
+  const Account* account = queue != nullptr ? queue->FindAccount(member.seat_id) : nullptr;
+  if (account != nullptr && account->submitted < account->known) return;  // it takes no new room
   const std::string& why = update.has_submit() ? pressure_.refuse_tasks : pressure_.refuse_results;
   if (!why.empty()) throw Fault(v1::CODE_LIMIT, "{}", why);
 }

@@ -60,6 +60,9 @@ class Job {
   // Must be stored together with the records so far.
   Archive::Additions TakeArchive() { return ledger_.TakeArchive(); }
 
+  // The records are stored up to when the ledger had mailed so many results.
+  void NoteStored(uint64_t mailed) { stored_results_ = mailed; }
+
   const std::string& name() const { return ledger_.header().name(); }
   const Ledger& ledger() const { return ledger_; }
   Pressure& pressure() { return pressure_; }
@@ -84,7 +87,7 @@ class Job {
   const Member* FindReturning(const v1::Join& join) const;
   Member* FindPresent(MemberId id);
   bool Accept(Turn turn, Member& member, v1::Update& update);
-  void CheckRoom(const v1::Update& update) const;
+  void CheckRoom(const Member& member, const v1::Update& update) const;
   void Ask(Turn turn, Member& member, v1::Request& request);
   void Expel(Turn turn, Member& member, v1::Reply farewell);
   void Remove(Turn turn, Member& member, bool died);
@@ -121,6 +124,7 @@ class Job {
   Ledger ledger_;
   Pressure pressure_;
   absl::btree_set<std::pair<Instant, MemberId>> deadlines_;
+  uint64_t stored_results_ = 0;
   bool answer_needs_store_ = false;  // a call was finished with children or changes
 
   std::map<MemberId, Return> returning_;

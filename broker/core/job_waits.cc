@@ -33,7 +33,7 @@ void Job::Begin(Turn turn, Member& member, v1::Request& request) {
     } else if (request.has_get()) {
       CheckName("value", request.get());
       v1::Reply& reply = Answer(turn, member, v1::CODE_OK, false);
-      if (const auto value = ledger_.Value(request.get())) reply.set_value(*value);
+      if (const auto value = ledger_.values().Get(request.get())) reply.set_value(*value);
     } else if (request.has_pace() && pressure_.high) {
       member.wait.deadline.reset();
       BeginPace(member);
@@ -124,7 +124,8 @@ void Job::TryCollect(Turn turn, Member& member) {
     Commit(turn, record);
   }
   if (const v1::Results* results = account != nullptr ? account->mailbox.Send() : nullptr) {
-    *Answer(turn, member, v1::CODE_OK, true).mutable_results() = *results;
+    const bool stored = account->mailbox.SerialOfOldestPack() <= stored_results_;
+    *Answer(turn, member, v1::CODE_OK, !stored).mutable_results() = *results;
     turn.effects.send.back().patient = queue.waiting > kLongLine;
   } else if (ResultsOutlook(ledger_, member, queue) == Outlook::kNone) {
     Answer(turn, member, v1::CODE_FINISHED, false);

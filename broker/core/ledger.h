@@ -58,7 +58,7 @@ class Ledger {
   bool AnyIdTaken(TaskId first, uint64_t count) const;
   std::vector<TaskId> HeldBy(const Member& member) const;
   bool AnyUnfinishedResubmitted(const Account& account) const;
-  std::optional<double> Value(const std::string& name) const { return values_.Get(name); }
+  const Values& values() const { return values_; }
 
   const std::deque<Queue>& queues() const { return queues_; }
   // Those that are present, and the ranks that are gone.
@@ -69,6 +69,7 @@ class Ledger {
     return ranks_arrived_ >= header_.ranks() || (ranks_arrived_ > 0 && owners_present_ == 0);
   }
   uint32_t owners_present() const { return owners_present_; }
+  uint64_t mailed() const { return mailed_; }
   uint64_t ended() const { return ended_; }
   uint32_t ranks_present() const { return ranks_present_; }
   const std::string& first_death() const { return header_.first_death(); }
@@ -93,6 +94,8 @@ class Ledger {
   void Adopt(Instant now, v1::Finish& finish, Seat& seat, Origin origin);
   void Cancel(Instant now, Queue& queue);
   void End(Instant now, TaskRef task, v1::Outcome outcome, std::string_view data);
+  bool Revive(TaskId id);
+  TaskRef Locate(TaskId id) const;
   void Leave(TaskRef task);
   void MarkWaiting(Batch& batch, uint32_t at, uint32_t count);
   void Run(TaskRef task, Member& member);
@@ -130,6 +133,7 @@ class Ledger {
   Batch* newest_batch_ = nullptr;                            // the only one that may grow
   uint64_t arrivals_ = 0;
   uint64_t ended_ = 0;
+  uint64_t mailed_ = 0;
   Values values_;
   Archive archive_;
   bool archiving_ = false;

@@ -173,6 +173,7 @@ void Ledger::RestoreResults(Account& account, const v1::StoredResults& stored) {
 
 void Ledger::RestoreTasks(v1::StoredTasks& stored) {
   v1::Submit& tasks = *stored.mutable_tasks();
+  if (Revive(tasks.first_id())) return;
   Seat& seat = SeatOf(stored.seat());
   Queue& queue = QueueNamed(tasks.queue());
   const Origin origin{.account = &AccountOf(seat, queue),

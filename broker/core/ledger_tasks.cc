@@ -224,7 +224,7 @@ void Ledger::Deliver(const Batch& batch, const Result& result) {
 
 void Ledger::Mail(Account& account, const Result& result) {
   bytes_ -= account.mailbox.bytes();
-  account.mailbox.Add(result);
+  account.mailbox.Add(result, ++mailed_);
   bytes_ += account.mailbox.bytes();
 }
 
@@ -246,15 +246,31 @@ void Ledger::Cancel(Instant now, Queue& queue) {
   for (const TaskId id : ids) Withdraw(now, FindTask(id), v1::OUTCOME_CANCELLED, "");
 }
 
+// Makes an ended task wait again, if its batch still exists for the sake of another.
+bool Ledger::Revive(TaskId id) {
+  const TaskRef task = Locate(id);
+  if (!task) return false;
+  if (task->phase != Task::kEnded) return true;
+  task.batch->tasks[task.at] = {.data_end = task->data_end};
+  ++task.batch->unfinished;
+  Tally(task.batch->origin, [](uint64_t& unfinished) { ++unfinished; });
+  MarkWaiting(*task.batch, task.at, 1);
+  return true;
+}
+
 TaskRef Ledger::FindTask(TaskId id) const {
+  const TaskRef task = Locate(id);
+  return task && task->phase != Task::kEnded ? task : TaskRef{};
+}
+
+TaskRef Ledger::Locate(TaskId id) const {
   if (recent_batch_ == nullptr || id - recent_batch_->first_id >= recent_batch_->size()) {
     auto after = batches_.upper_bound(id);
     if (after == batches_.begin()) return {};
     recent_batch_ = (--after)->second.get();
     if (id - recent_batch_->first_id >= recent_batch_->size()) return {};
   }
-  const TaskRef task{recent_batch_, static_cast<uint32_t>(id - recent_batch_->first_id)};
-  return task->phase == Task::kEnded ? TaskRef{} : task;
+  return {recent_batch_, static_cast<uint32_t>(id - recent_batch_->first_id)};
 }
 
 bool Ledger::AnyIdTaken(TaskId first, uint64_t count) const {

@@ -7,7 +7,6 @@ namespace {
 
 constexpr int kPackResults = 4096;
 constexpr size_t kPackBytes = 256 << 10;
-constexpr size_t kColumnBytes = 32;  // what a result costs beside its data
 
 }  // namespace
 
@@ -24,10 +23,12 @@ bool HasRoom(const v1::Results& pack, const Result& result) {
          pack.payloads().data().size() + result.data.size() <= kPackBytes;
 }
 
-void Mailbox::Add(const Result& result) {
+void Mailbox::Add(const Result& result, uint64_t serial) {
   if (packs_.empty() || packs_.back().position() < sent_ || !HasRoom(packs_.back(), result)) {
     packs_.emplace_back().set_position(added_);
+    serials_.emplace_back();
   }
+  serials_.back() = serial;
   Append(packs_.back(), result);
   ++added_;
   bytes_ += result.data.size() + kColumnBytes;
@@ -44,6 +45,7 @@ void Mailbox::Acknowledge(uint64_t received) {
   while (!packs_.empty() && packs_.front().position() + packs_.front().ids_size() <= received) {
     bytes_ -= packs_.front().payloads().data().size() + packs_.front().ids_size() * kColumnBytes;
     packs_.pop_front();
+    serials_.pop_front();
   }
 }
 

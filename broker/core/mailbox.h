@@ -10,6 +10,8 @@
 
 namespace lull {
 
+inline constexpr size_t kColumnBytes = 32;  // what a result costs beside its data
+
 struct Result {
   TaskId id = 0;
   uint64_t index = 0;
@@ -27,7 +29,7 @@ bool HasRoom(const v1::Results& pack, const Result& result);
 struct ParkedResult : Result {
   explicit ParkedResult(const Result& result) : Result(result), own_data(result.data) {}
   Result View() const { return {id, index, parent, outcome, own_data}; }
-  uint64_t bytes() const { return sizeof *this + own_data.size(); }
+  uint64_t bytes() const { return kColumnBytes + own_data.size(); }
 
   std::string own_data;
 };
@@ -36,7 +38,8 @@ class Mailbox {
  public:
   explicit Mailbox(uint64_t acknowledged = 0) : added_(acknowledged), sent_(acknowledged) {}
 
-  void Add(const Result& result);
+  // `serial` counts the results of the whole job.
+  void Add(const Result& result, uint64_t serial);
 
   // The oldest results that have no receipt, or null. Later results will not join them.
   const v1::Results* Send();
@@ -44,6 +47,7 @@ class Mailbox {
   // Forgets the packs that lie wholly within the first `received` results.
   void Acknowledge(uint64_t received);
 
+  uint64_t SerialOfOldestPack() const { return serials_.front(); }  // of its last result
   const std::list<v1::Results>& packs() const { return packs_; }
   uint64_t added() const { return added_; }
   uint64_t sent() const { return sent_; }
@@ -52,6 +56,7 @@ class Mailbox {
 
  private:
   std::list<v1::Results> packs_;
+  std::list<uint64_t> serials_;
   uint64_t added_ = 0;
   uint64_t sent_ = 0;
   uint64_t bytes_ = 0;

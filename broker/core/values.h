@@ -18,6 +18,8 @@ class Values {
  public:
   // `rank` is the seat that makes the change itself; none for a task or a guest.
   void Change(const v1::Change& change, std::optional<SeatId> rank);
+  // True if the change is the last that an earlier launch made, and they were not the same ones.
+  bool Differs(const v1::Change& change, SeatId rank) const;
   std::optional<double> Get(const std::string& name) const;
 
   void BeginLaunch();

@@ -8,7 +8,7 @@ namespace lull {
 namespace {
 
 // What nobody waits for is gathered for so long, or up to so many bytes, into one commit.
-constexpr std::chrono::milliseconds kGathering{2};
+constexpr std::chrono::milliseconds kGathering{10};
 constexpr uint64_t kCommitBytes = 2 << 20;
 
 // The log gives way to a snapshot when it is this much larger than what the job still holds.
@@ -78,13 +78,18 @@ void Journal::Continue() {
           file_.reset();
         },
         [this] { state_ = kClosed; });
-  } else if (history_wanted_) {
+  } else if (history_wanted_ && !launched_) {
     auto rows = std::make_shared<Rows>();
     Start(
         [this, rows] {
           for (const auto part : {JournalFile::kKept, JournalFile::kRetries}) {
             file_->Read(part, [&](std::string_view row) {
-              return rows->AppendRow(std::string(row)), true;
+              rows->AppendRow(std::string(row));
+              if (rows->bytes() <= max_history_bytes_) return true;
+              throw Fault(v1::CODE_LIMIT,
+                          "the job's stored results must fit in memory to resume, but are over the "
+                          "limit of {}; raise lulld's --max-user-memory",
+                          HumanBytes(max_history_bytes_));
             });
           }
         },
@@ -92,8 +97,12 @@ void Journal::Continue() {
           history_ = std::move(*rows);
           history_wanted_ = false;
         });
-  } else if (HasUnwritten() && (due_ || state_ == kClosing)) {
-    Start([this, commit = TakeCommit()] { Store(commit); }, [this] { ++stored_; });
+  } else if (HasUnwritten() && (due_ || launched_ || state_ == kClosing)) {
+    Start([this, commit = TakeCommit()] { Store(commit); },
+          [this, mailed = job_.ledger().mailed()] {
+            ++stored_;
+            job_.NoteStored(mailed);
+          });
   }
 }
 
@@ -124,10 +133,10 @@ void Journal::Store(const JournalFile::Commit& commit) {
   bytes_ = file_->bytes();
 }
 
-std::optional<Rows> Journal::TakeHistory() {
+std::optional<Rows> Journal::TakeHistory(uint64_t max_bytes) {
   if (job_.ledger().queues().empty()) return Rows();
   if (!history_) {
-    history_wanted_ = true;
+    if (!std::exchange(history_wanted_, true)) max_history_bytes_ = max_bytes;
     Continue();
     return std::nullopt;
   }

@@ -33,7 +33,7 @@ class Journal {
   void Write(bool awaited);
 
   // Gives all that the job has archived, or else starts to read it and gives nothing yet.
-  std::optional<Rows> TakeHistory();
+  std::optional<Rows> TakeHistory(uint64_t max_bytes);
   // For after Job::Launch: the next commit is a snapshot, which has taken over the retries.
   void NoteLaunch() { launched_ = true; }
 
@@ -68,6 +68,7 @@ class Journal {
   std::atomic<uint64_t> bytes_ = 0;
 
   bool history_wanted_ = false;
+  uint64_t max_history_bytes_ = 0;
   std::optional<Rows> history_;  // kept up to date from when it is read until it is taken
   Alarm soon_;
   std::unique_ptr<JournalFile> file_;  // the worker's

@@ -72,7 +72,7 @@ int JournalFile::Check(int code) const {
   // What is in the file after a failed write or sync is unknown, so it is not tried again.
   sqlite3_db_config(database_.get(), SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, nullptr);
   throw Fault(v1::CODE_STORAGE,
-              "cannot use journal {}: {}{}; what was confirmed before is safe in it",
+              "cannot use journal {}: {}{}; a named job resumes from what was confirmed",
               Printable(path_.string()), cause,
               error != 0 && code != SQLITE_FULL ? " (" + SystemMessage(error) + ")" : "");
 }

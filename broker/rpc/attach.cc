@@ -6,7 +6,7 @@
 namespace lull::rpc {
 namespace {
 
-class Stream final : public Link {
+class Stream final : public Link, public Lane::Owner {
  public:
   struct Call {
     grpc::ServerContext context;
@@ -17,6 +17,7 @@ class Stream final : public Link {
   Stream(Context& context, std::unique_ptr<Call> call)
       : Link(context.peers.Identify(call->context.peer())),
         broker_(context.broker),
+        lanes_(context.lanes),
         call_(std::move(call)) {
     Read();
   }
@@ -25,7 +26,9 @@ class Stream final : public Link {
     // A watcher that does not read needs no second reminder.
     if (closed_ || (outbox_.size() >= kMostUnsent && reply.ByteSizeLong() == 0 && member == 0))
       return;
+    if (on_lane_ && !reply.last()) return lane_->Send(reply);
     closed_ = reply.last();
+    if (closed_ && lane_) lane_->Close();
     outbox_.push_back(std::move(reply));
     if (outbox_.size() == 1) Write();
   }
@@ -33,6 +36,18 @@ class Stream final : public Link {
  private:
   // A member that asks without reading the answers is not read either, so it cannot fill memory.
   static constexpr size_t kMostUnsent = 2;
+
+  static constexpr int kLastTurns = 1000;
+
+  void OnLaneRequest(v1::Request& request) override {
+    on_lane_ = true;
+    broker_.Receive(*this, request);
+  }
+
+  void OnLaneGarbled(const Fault& fault) override {
+    broker_.Lose(*this);
+    Tell(fault.AsLastReply());
+  }
 
   void Read() {
     reading_ = true;
@@ -50,8 +65,13 @@ class Stream final : public Link {
   void OnRead(bool ok) {
     reading_ = false;
     if (!ok) {
+      // What it wrote before it died still counts.
+      for (int turn = 0; turn < kLastTurns && lane_ && lane_->Pump();) ++turn;
       Break();
     } else if (!closed_) {
+      if (!has_asked && request_.join().nonce() != 0)
+        lane_.emplace(lanes_, *this, peer().uid, request_.join().nonce());
+      on_lane_ = false;
       broker_.Receive(*this, request_);
       request_ = {};
     }
@@ -70,6 +90,7 @@ class Stream final : public Link {
 
   void Break() {
     if (std::exchange(closed_, true)) return;
+    if (lane_) lane_->Close();
     call_->context.TryCancel();
     broker_.Lose(*this);
   }
@@ -81,6 +102,9 @@ class Stream final : public Link {
   }
 
   Broker& broker_;
+  Lanes& lanes_;
+  std::optional<Lane> lane_;
+  bool on_lane_ = false;  // where the last request came from
   std::unique_ptr<Call> call_;
   v1::Request request_;
   std::deque<v1::Reply> outbox_;  // the first is being written

@@ -5,6 +5,7 @@
 
 #include "broker.h"
 #include "grpc/health/v1/health.grpc.pb.h"
+#include "lanes.h"
 #include "lull/v1/broker.grpc.pb.h"
 #include "peers.h"
 
@@ -14,11 +15,9 @@ namespace lull::rpc {
 using Completion = std::function<void(bool ok)>;
 
 struct Context {
-  Context(Broker& served, const Options& options)
-      : broker(served), peers(2 * options.max_user_connections) {}
-
   Broker& broker;
-  Peers peers;
+  Peers& peers;
+  Lanes& lanes;
   v1::Broker::AsyncService service;
   grpc::health::v1::Health::AsyncService health;
   std::unique_ptr<grpc::ServerCompletionQueue> queue;

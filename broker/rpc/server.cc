@@ -9,8 +9,8 @@
 
 namespace lull::rpc {
 
-Server::Server(Broker& broker, const Options& options)
-    : context_(std::make_unique<Context>(broker, options)) {
+Server::Server(Broker& broker, Peers& peers, Lanes& lanes, const Options& options)
+    : context_(new Context{broker, peers, lanes}) {
   grpc::ServerBuilder builder;
   for (const auto& [name, value] : kChannelSettings) builder.AddChannelArgument(name, value);
   builder.SetMaxReceiveMessageSize(static_cast<int>(MaxMessageSize(options.max_task_size)));
@@ -28,8 +28,7 @@ Server::Server(Broker& broker, const Options& options)
 Server::~Server() = default;
 
 void Server::Adopt(Fd connection) {
-  grpc::AddInsecureChannelFromFd(server_.get(),
-                                 context_->peers.Admit(std::move(connection)).Release());
+  grpc::AddInsecureChannelFromFd(server_.get(), connection.Release());
 }
 
 void Server::Run(std::mutex& lock) noexcept {

@@ -13,7 +13,9 @@ class Server;
 
 namespace lull {
 class Broker;
-}
+class Lanes;
+class Peers;
+}  // namespace lull
 
 namespace lull::rpc {
 
@@ -21,10 +23,10 @@ struct Context;
 
 class Server {
  public:
-  Server(Broker& broker, const Options& options);
+  Server(Broker& broker, Peers& peers, Lanes& lanes, const Options& options);
   ~Server();
 
-  // Serves a connection. Needs the reactor's lock held.
+  // Serves a connection that Peers has admitted. Needs the reactor's lock held.
   void Adopt(Fd connection);
 
   // Blocks on the completion queue, and handles each event under `lock`, until Stop. An

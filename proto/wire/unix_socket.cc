@@ -1,5 +1,6 @@
 #include "wire/unix_socket.h"
 
+#include <poll.h>
 #include <sys/un.h>
 
 #include "wire/fault.h"
@@ -42,6 +43,11 @@ Fd ListenOn(const std::string& path) {
   return Open(path, [](int fd, const sockaddr* address, socklen_t size) {
     return bind(fd, address, size) == 0 && listen(fd, SOMAXCONN) == 0;
   });
+}
+
+bool HasHungUp(int socket) {
+  pollfd watched{socket, POLLRDHUP, 0};
+  return poll(&watched, 1, 0) == 1;
 }
 
 ucred PeerOf(const Fd& socket) {

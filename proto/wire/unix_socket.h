@@ -16,6 +16,8 @@ inline constexpr char kSystemSocket[] = "/run/lull.sock";
 Fd ConnectTo(const std::string& path);
 Fd ListenOn(const std::string& path);
 
+bool HasHungUp(int socket);
+
 // Who is at the other end, according to the kernel.
 ucred PeerOf(const Fd& socket);
 

@@ -14,6 +14,8 @@ lull_driver(nats PkgConfig::nats)
 lull_driver(redis PkgConfig::hiredis)
 lull_driver(zeromq PkgConfig::zeromq)
 
+add_executable(busy_farm busy_farm.c)
+target_link_libraries(busy_farm PRIVATE lull_mpi)
 add_executable(wait_bench wait_bench.c)
 target_link_libraries(wait_bench PRIVATE MPI::MPI_C)
 add_executable(wait_bench_mpich wait_bench.c)

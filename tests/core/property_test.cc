@@ -233,7 +233,7 @@ class History {
 };
 
 TEST(Property, RandomHistoriesFollowTheModel) {
-  setenv("RC_PARAMS", "seed=1 max_success=1500 max_size=400", /*overwrite=*/0);
+  setenv("RC_PARAMS", "seed=1 max_success=10000 max_size=400", /*overwrite=*/0);
   EXPECT_TRUE(rc::check([](const std::vector<uint32_t>& steps) {
     History history;
     for (const uint32_t step : steps) history.Step(step);

@@ -54,12 +54,16 @@ class Member {
     } else if (verb == "drain") {
       while (auto tasks = client_.TakeMany(name, 1000))
         client_.FinishMany(*tasks, std::vector<std::string>(tasks->size()));
+    } else if (verb == "work") {
+      for (long left = std::stol(text); left > 0; --left) client_.Take(name)->Finish();
     } else if (verb == "churn") {
       for (long left = std::stol(text); left > 0; left -= 1000) Churn(name);
     } else if (verb == "close") {
       client_.Close(name);
     } else if (verb == "keep_open") {
       client_.KeepOpen(name);
+    } else if (verb == "detach") {
+      client_.Detach();
     } else if (verb == "fork") {
       return Fork();
     } else if (verb == "sync") {

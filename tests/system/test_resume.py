@@ -3,6 +3,8 @@
 import contextlib
 import gzip
 import json
+import shutil
+import signal
 import sqlite3
 
 import pytest
@@ -63,6 +65,34 @@ def test_only_unfinished_and_failed_tasks_run_again(broker):
     converse(broker, FIRST_LAUNCH)
     converse(broker, SECOND_LAUNCH)
     converse(broker, "\n".join(f"collect q => {result}" for result in ["A", "C", "KID", "B", "D", "finished"]))
+
+
+@pytest.mark.parametrize("failed", "abc")
+def test_a_failed_task_rejoins_the_unfinished_ones_beside_it(broker, failed):
+    submits = "".join(f"submit q {task}\n" for task in "abcd")
+    takes = "".join(f"take q => {task}\n" for task in "abc")
+    member = broker.member("create", "j")
+    for command in (submits + "take q\n" * 3 + f"fail {failed} no").splitlines():
+        member(command)
+    member.leave()
+    converse(broker, submits + "submit r x\ntake r => x\n" + takes + "take q => d\n" +
+             "".join(f"finish {task} {task}\ncollect q => {task}\n" for task in "dcba"))
+
+
+def test_another_start_for_a_value_that_tasks_built_on_is_an_error(broker):
+    converse(broker, FIRST_LAUNCH)
+    converse(broker, 'set total 500\nget total => error 11: rank 0 changes value "total"')
+
+
+def test_detach_does_not_confirm_what_a_lost_journal_took(broker):
+    member = broker.member("create", "j")
+    broker.process.send_signal(signal.SIGSTOP)
+    member("submit q x")
+    member.tell("detach")
+    broker.kill()
+    shutil.rmtree(broker.state)
+    broker.start()
+    assert member.hear().startswith("error 6")
 
 
 def test_the_stored_sample_of_format_1_opens(broker):

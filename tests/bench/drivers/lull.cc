@@ -10,6 +10,9 @@
 
 struct Launch {
   std::atomic<int> next_rank;
+  struct alignas(128) {
+    long tasks;
+  } taken[1024];  // by rank
   lull_invitation invitation;
 };
 static Launch* launch;
@@ -22,7 +25,7 @@ static bool ok(lull_code code) {
 class Lull {
  public:
   Lull(const Options& o, Role role) : role_(role), calling_(o.workload == "call") {
-    const int rank = launch->next_rank++;
+    const int rank = rank_ = launch->next_rank++;
     ok(rank == 0 ? lull_bridge_launch(getenv("JOB"), static_cast<int>(o.workers) + 1,
                                       &launch->invitation, &client_)
                  : lull_bridge_join(&launch->invitation, rank, &client_));
@@ -30,6 +33,10 @@ class Lull {
   ~Lull() { lull_detach(client_); }
 
   void put(Bytes message) {
+    if (message.size() > sizeof(Task)) {  // nothing is gained by gathering these
+      ok(lull_submit(client_, "tasks", message.data(), message.size(), nullptr, nullptr));
+      return;
+    }
     pending_.append(message);
     sizes_.push_back(message.size());
   }
@@ -51,6 +58,7 @@ class Lull {
     if (role_ == Role::worker) {
       flush();
       if (!ok(lull_take_many(client_, "tasks", LULL_FOREVER, tasks_, max, &count))) return false;
+      launch->taken[rank_].tasks += static_cast<long>(count);
       for (size_t i = 0; i < count; i++) {
         ids_[i] = tasks_[i].id;
         f(Bytes(static_cast<const char*>(tasks_[i].data), tasks_[i].size));
@@ -79,6 +87,7 @@ class Lull {
 
   Role role_;
   bool calling_;
+  int rank_ = 0;
   lull_client* client_ = nullptr;
   std::string pending_;
   std::vector<size_t> sizes_;
@@ -91,5 +100,14 @@ class Lull {
 int main(int argc, char** argv) {
   launch = static_cast<Launch*>(
       mmap(nullptr, sizeof *launch, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0));
-  return run_forked<Lull>(Options("lull", argc, argv));
+  const Options options("lull", argc, argv);
+  run_forked<Lull>(options);
+  long least = kUnlimited;
+  long total = 0;
+  for (long rank = 0; rank < options.workers; rank++) {
+    least = std::min(least, launch->taken[rank].tasks);
+    total += launch->taken[rank].tasks;
+  }
+  printf("least_share=%.1f\n",
+         100.0 * static_cast<double>(least * options.workers) / static_cast<double>(total));
 }

@@ -1,0 +1,102 @@
+#include "lane_end.h"
+
+#include <sched.h>
+#include <sys/eventfd.h>
+#include <sys/socket.h>
+
+#include "locate.h"
+#include "wire/fault.h"
+#include "wire/unix_socket.h"
+
+namespace lull {
+namespace {
+
+using namespace std::chrono_literals;
+using Clock = std::chrono::steady_clock;
+
+// The longest outlasts the waking of the broker and then of a server.
+constexpr auto kShortestSpin = 2us;
+constexpr auto kLongestSpin = 250us;
+
+std::array<Fd, 2> AskForLane(const v1::Address& broker, uint64_t nonce) {
+  const Fd socket = Dial(broker, /*start=*/false);
+  const timeval patience{.tv_sec = 1, .tv_usec = 0};
+  setsockopt(*socket, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
+  const LaneHello hello{.nonce = nonce};
+  Checked(send(*socket, &hello, sizeof hello, MSG_NOSIGNAL), "ask for a lane");
+  return ReceiveDescriptors(socket);
+}
+
+}  // namespace
+
+LaneEnd::LaneEnd(const v1::Address& broker, uint64_t nonce, int stream_socket)
+    : LaneEnd(AskForLane(broker, nonce), stream_socket) {}
+
+LaneEnd::LaneEnd(std::array<Fd, 2> descriptors, int stream_socket)
+    : memory_(MapLane(descriptors[0])),
+      doorbell_(std::move(descriptors[1])),
+      stream_socket_(stream_socket),
+      requests_(memory_->requests),
+      replies_(memory_->replies, INT32_MAX),
+      spin_time_(kShortestSpin, kLongestSpin) {}
+
+// False if the broker went away first.
+template <class Ready>
+bool LaneEnd::Await(Ready ready) {
+  if (ready()) return true;
+  const Clock::time_point start = Clock::now();
+  Clock::time_point now = start;
+  // It yields at once, since the broker or the member that we wait for may need this very core.
+  for (; now - start < spin_time_.get(); now = Clock::now()) {
+    sched_yield();
+    if (ready()) return spin_time_.Learn(now - start), true;
+  }
+  replies_.Trim();
+  for (;;) {
+    const Bell::Token token = memory_->member_bell.Arm();
+    const bool gone =
+        memory_->closed != 0 || (alerted_.exchange(false) && HasHungUp(stream_socket_));
+    broken_ |= gone;
+    if (ready()) break;
+    if (broken_) return false;
+    memory_->member_bell.Sleep(token, std::chrono::years(1));
+    if (ready()) break;
+  }
+  memory_->member_bell.Silence();
+  spin_time_.Learn(Clock::now() - start);
+  return true;
+}
+
+void LaneEnd::RingBroker() {
+  Bell::Fence();
+  if (memory_->broker_bell.Silence()) eventfd_write(*doorbell_, 1);
+}
+
+void LaneEnd::Send(std::string_view request) {
+  requests_.Begin(request);
+  while (requests_.busy()) {
+    if (!requests_.Advance()) {
+      memory_->member_wants_room = 1;
+      if (!Await([this] { return requests_.Advance(); })) return;
+      memory_->member_wants_room = 0;
+    }
+    RingBroker();
+  }
+}
+
+bool LaneEnd::Receive(v1::Reply& reply) {
+  for (bool whole = false; !whole;) {
+    if (!Await([this] { return replies_.HasBytes(); })) return false;
+    whole = replies_.Advance();
+    if (!whole) RingBroker();  // which may be waiting for room
+  }
+  const std::string_view bytes = replies_.message();
+  return reply.ParseFromArray(bytes.data(), static_cast<int>(bytes.size()));
+}
+
+void LaneEnd::Alert() {
+  alerted_ = true;
+  memory_->member_bell.Ring();
+}
+
+}  // namespace lull
