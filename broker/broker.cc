@@ -1,5 +1,6 @@
 #include "broker.h"
 
+#include <malloc.h>
 #include <sys/random.h>
 #include <sys/resource.h>
 
@@ -112,7 +113,9 @@ void Broker::Retire(const JobKey& key, HostedJob::Applicants applicants) {
   jobs_.erase(key);
   if (!key.name.empty()) TakeStock(key.user);
   for (HostedJob::Applicant& applicant : applicants) Join(*applicant.link, applicant.request);
-  if (idle()) on_idle_();
+  if (!idle()) return;
+  malloc_trim(0);
+  on_idle_();
 }
 
 uint64_t Broker::TakeStock(uid_t user) {

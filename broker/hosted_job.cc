@@ -52,9 +52,8 @@ void HostedJob::Receive(Link& link, v1::Request& request) {
 void HostedJob::OnJournalProgress() {
   if (journal_.closed()) return Leave();
   if (!reopened_) Reopen();
-  for (; !unstored_.empty() && unstored_.front().first <= journal_.stored();
-       unstored_.pop_front()) {
-    Deliver(unstored_.front().second);
+  while (!unstored_.empty() && unstored_.begin()->first <= journal_.stored()) {
+    Deliver(unstored_.extract(unstored_.begin()).mapped());
   }
   AdmitApplicants();
   CarryOut();
@@ -65,9 +64,15 @@ void HostedJob::CarryOut() {
   if (journal_.closing()) return;
   bool awaited = false;
   for (Delivery& delivery : effects_.send) {
-    if (delivery.after_store && journal_.mark() > journal_.stored()) {
-      awaited |= !delivery.patient;
-      unstored_.emplace_back(journal_.mark(), std::move(delivery));
+    uint64_t mark = delivery.after_store ? journal_.mark() : 0;
+    awaited |= delivery.after_store && !delivery.patient;
+    // So a submitter fills the next commit while the last one is written.
+    if (const auto attendee = attendees_.find(delivery.to);
+        delivery.paces && attendee != attendees_.end()) {
+      mark = std::exchange(attendee->second.paced_at, mark).value_or(mark);
+    }
+    if (mark > journal_.stored()) {
+      unstored_.emplace(mark, std::move(delivery));
     } else {
       Deliver(delivery);
     }
@@ -88,7 +93,7 @@ void HostedJob::Deliver(Delivery& delivery) {
   Attendee& attendee = found->second;
   Link& link = *attendee.link;
   v1::Reply& reply = delivery.reply;
-  reply.set_stored(delivery.after_store);
+  reply.set_stored(delivery.after_store && !delivery.paces);
   if (attendee.welcome) {
     *reply.mutable_welcome() = *std::exchange(attendee.welcome, std::nullopt);
     reply.mutable_notice()->append(attendee.notice);

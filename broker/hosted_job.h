@@ -48,6 +48,7 @@ class HostedJob {
     Link* link = nullptr;  // null until it has returned from a restart
     std::optional<Watch> process;
     std::optional<v1::Welcome> welcome;  // goes with the first reply
+    std::optional<uint64_t> paced_at;    // the journal's mark at its last pace
     std::string notice;                  // so does this
   };
 
@@ -79,8 +80,7 @@ class HostedJob {
   Applicants applicants_;
   absl::node_hash_map<MemberId, Attendee> attendees_;
   Observers observers_;
-  std::deque<std::pair<uint64_t, Delivery>>
-      unstored_;  // each waits for the journal to reach a mark
+  std::multimap<uint64_t, Delivery> unstored_;  // each waits for the journal to reach a mark
   Alarm deadline_;
   Alarm roll_call_;
   Journal journal_;  // last, since its thread uses the core

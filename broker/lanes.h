@@ -44,7 +44,7 @@ class Lane {
   friend class Lanes;
 
   struct Open {
-    Open(Lane& lane, const Fd& file);
+    Open(Lane& lane, const Fd& file, Fd connection);
 
     MappedLane memory;
     RingReader requests;
@@ -52,6 +52,7 @@ class Lane {
     Watch doorbell;
   };
 
+  void AnswerDoorbell();
   void Activate();
   // Arms the bell, unless there is work after all.
   bool TryToRest();
@@ -61,12 +62,16 @@ class Lane {
   std::pair<uid_t, uint64_t> key_;
   std::optional<Open> open_;
   std::string reply_;
+  unsigned rings_ = 0;
   bool closed_ = false;
   bool active_ = false;
-  bool heard_ = false;    // since the last round
-  bool stirred_ = false;  // heard or answered
+  bool stirred_ = false;  // heard or answered, since the last round
   Instant last_stir_;
-  SpinTime spin_time_;
+  // A caller waits for the answer to a call, so that is worth more spinning than a task's.
+  SpinTime after_call_;
+  SpinTime after_reply_;
+  SpinTime after_request_;
+  SpinTime* spin_time_ = &after_request_;
 };
 
 class Lanes {
@@ -74,18 +79,22 @@ class Lanes {
   Lanes(Reactor& reactor, const Options& options);
 
   // For a connection that has sent a LaneHello. Throws a Fault if it gets no lane.
-  void Open(const Fd& connection);
+  void Open(Fd connection);
 
  private:
   friend class Lane;
 
-  // One round over the active lanes. True if any is left.
+  // Serves the active lanes for as long as that needs no other process. True if any is left.
   bool Poll();
+  bool Round(Instant now);
 
   Reactor& reactor_;
   uint64_t max_message_size_;
   std::map<std::pair<uid_t, uint64_t>, Lane*> offered_;
   std::vector<Lane*> active_;
+  std::optional<Instant> yielded_at_;
+  Instant crowded_until_;
+  bool core_wanted_ = false;  // a member that shares our core has just got its reply
   Scratch<v1::Request> request_;
 };
 

@@ -1,5 +1,6 @@
 // lulld: puts the parts together, and stops on a signal or when it is no longer needed.
 #include <absl/synchronization/mutex.h>
+#include <malloc.h>
 #include <sys/resource.h>
 #include <sys/signalfd.h>
 #include <sys/stat.h>
@@ -41,6 +42,14 @@ void AllowManyConnections() {
   setrlimit(RLIMIT_NOFILE, &files);
 }
 
+// Messages come and go in bursts, and a page that went back to the kernel costs a fault to get
+// again. What a job leaves behind is returned when the broker is idle.
+void KeepFreedMemory() {
+  mallopt(M_MMAP_THRESHOLD, 32 << 20);
+  mallopt(M_TRIM_THRESHOLD, 128 << 20);
+  mallopt(M_ARENA_MAX, 1);
+}
+
 // Stops the daemon once it has had no member and no new connection for a while.
 class IdleExit {
  public:
@@ -74,13 +83,14 @@ void Serve(Options options) {
     LeaveParent();
   }
   AllowManyConnections();
+  KeepFreedMemory();
   // Debian builds Abseil with this check on, and gRPC pays for it on every lock.
   absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
   Reactor reactor;
   Listener listener(options);
   const Watch signals(reactor, StopSignals(), [&] { reactor.Quit(); });
   Broker broker(reactor, options);
-  Peers peers(2 * options.max_user_connections);
+  Peers peers(3 * options.max_user_connections);
   Lanes lanes(reactor, options);
   rpc::Server server(broker, peers, lanes, options);
   Door door(reactor, peers, server, lanes);

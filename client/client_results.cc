@@ -7,7 +7,7 @@ namespace {
 
 lull_result ResultAt(const v1::Results& results, const Parcel& bytes, int at) {
   return {.id = results.ids(at),
-          .parent = results.parents(at),
+          .parent = ParentAt(results, at),
           .index = results.indexes(at),
           .outcome = static_cast<lull_outcome>(results.outcomes(at)),
           .data = bytes[at].data(),

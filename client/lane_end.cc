@@ -1,7 +1,6 @@
 #include "lane_end.h"
 
 #include <sched.h>
-#include <sys/eventfd.h>
 #include <sys/socket.h>
 
 #include "locate.h"
@@ -15,26 +14,24 @@ using namespace std::chrono_literals;
 using Clock = std::chrono::steady_clock;
 
 // The longest outlasts the waking of the broker and then of a server.
-constexpr auto kShortestSpin = 2us;
+constexpr auto kShortestSpin = 4us;
 constexpr auto kLongestSpin = 250us;
+constexpr auto kOneYield = 3us;  // at most, with a switch to another process and back
 
-std::array<Fd, 2> AskForLane(const v1::Address& broker, uint64_t nonce) {
-  const Fd socket = Dial(broker, /*start=*/false);
+Fd AskForLane(const v1::Address& broker, uint64_t nonce) {
+  Fd socket = Dial(broker, /*start=*/false);
   const timeval patience{.tv_sec = 1, .tv_usec = 0};
   setsockopt(*socket, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
   const LaneHello hello{.nonce = nonce};
   Checked(send(*socket, &hello, sizeof hello, MSG_NOSIGNAL), "ask for a lane");
-  return ReceiveDescriptors(socket);
+  return socket;
 }
 
 }  // namespace
 
 LaneEnd::LaneEnd(const v1::Address& broker, uint64_t nonce, int stream_socket)
-    : LaneEnd(AskForLane(broker, nonce), stream_socket) {}
-
-LaneEnd::LaneEnd(std::array<Fd, 2> descriptors, int stream_socket)
-    : memory_(MapLane(descriptors[0])),
-      doorbell_(std::move(descriptors[1])),
+    : doorbell_(AskForLane(broker, nonce)),
+      memory_(MapLane(ReceiveLaneFile(doorbell_))),
       stream_socket_(stream_socket),
       requests_(memory_->requests),
       replies_(memory_->replies, INT32_MAX),
@@ -45,13 +42,19 @@ template <class Ready>
 bool LaneEnd::Await(Ready ready) {
   if (ready()) return true;
   const Clock::time_point start = Clock::now();
-  Clock::time_point now = start;
-  // It yields at once, since the broker or the member that we wait for may need this very core.
-  for (; now - start < spin_time_.get(); now = Clock::now()) {
-    sched_yield();
-    if (ready()) return spin_time_.Learn(now - start), true;
+  if (const int core = sched_getcpu();
+      memory_->member_core.load(std::memory_order_relaxed) != core) {
+    memory_->member_core = core;
   }
-  replies_.Trim();
+  // It yields at once, since the broker or the member that we wait for may need this very core.
+  // Time that another process then gets is not ours, and does not count as spinning.
+  Clock::time_point last = start;
+  for (Clock::duration spun{}; spun < spin_time_.get();) {
+    sched_yield();
+    if (ready()) return spin_time_.Learn(spun + kOneYield), true;
+    const Clock::time_point now = Clock::now();
+    spun += std::min<Clock::duration>(now - std::exchange(last, now), kOneYield);
+  }
   for (;;) {
     const Bell::Token token = memory_->member_bell.Arm();
     const bool gone =
@@ -69,7 +72,7 @@ bool LaneEnd::Await(Ready ready) {
 
 void LaneEnd::RingBroker() {
   Bell::Fence();
-  if (memory_->broker_bell.Silence()) eventfd_write(*doorbell_, 1);
+  if (memory_->broker_bell.Silence()) send(*doorbell_, "", 1, MSG_NOSIGNAL | MSG_DONTWAIT);
 }
 
 void LaneEnd::Send(std::string_view request) {

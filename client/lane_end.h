@@ -21,14 +21,12 @@ class LaneEnd {
   void Alert();
 
  private:
-  explicit LaneEnd(std::array<Fd, 2> descriptors, int stream_socket);
-
   template <class Ready>
   bool Await(Ready ready);
   void RingBroker();
 
-  MappedLane memory_;
   Fd doorbell_;
+  MappedLane memory_;
   int stream_socket_;
   RingWriter requests_;
   RingReader replies_;

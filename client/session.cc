@@ -1,5 +1,7 @@
 #include "session.h"
 
+#include <span>
+
 namespace lull {
 namespace {
 
@@ -9,17 +11,21 @@ using std::chrono::microseconds;
 // followed at once by a question, they are held back to share one; the keeper sends any that the
 // program leaves behind. An update that comes alone goes out at once.
 constexpr microseconds kAtOnce{20};
-constexpr microseconds kLongestHoldBack{1000};
+constexpr microseconds kShortTask{300};
+constexpr microseconds kLongestHoldBack{2000};
 constexpr size_t kFullMessageBytes = 64 << 10;
 
-// How far a member may run ahead of what the broker has stored.
-constexpr size_t kUnconfirmedBytes = 4 << 20;
+// A member may run twice this far ahead of what the broker has stored.
+constexpr size_t kPaceBytes = 4 << 20;
+
+constexpr size_t kLargeBytes = 128 << 10;
+constexpr size_t kSpareBytes = 32 << 20;
 
 }  // namespace
 
 void Session::SyncIfIdle() noexcept try {
   const std::unique_lock lock(mutex_, std::try_to_lock);
-  if (!lock || ended_by_ || unsent_bytes_ + unconfirmed_bytes_ == 0) return;
+  if (!lock || ended_by_ || (unsent_bytes_ == 0 && unconfirmed_.empty())) return;
   next_->set_sync(true);
   Ask();
 } catch (const std::exception& error) {
@@ -35,14 +41,16 @@ std::unique_lock<std::mutex> Session::Enter() {
 
 void Session::Post(size_t bytes) {
   const Clock::duration gap = Clock::now() - last_post_;
-  const bool in_burst =
-      gap < kAtOnce || (!just_posted_ && asks_after_posting_ && gap < kLongestHoldBack);
+  const bool in_burst = gap < kAtOnce || (!just_posted_ && asks_after_posting_ && gap < kShortTask);
   last_post_ += gap;
   just_posted_ = true;
   unsent_bytes_ += bytes;
-  if (unconfirmed_bytes_ >= kUnconfirmedBytes) {
+  if (unpaced_bytes_ >= kPaceBytes) {
     next_->set_pace(true);
     Ask();
+    Confirm(paced_);
+    paced_ = unconfirmed_.size();
+    unpaced_bytes_ = 0;
   } else if (in_burst && unsent_bytes_ < kFullMessageBytes) {
     holding_back_ = true;
     return keeper_.RemindWithin(kLongestHoldBack);
@@ -64,8 +72,12 @@ void Session::Encode() {
   holding_back_.store(false, std::memory_order_relaxed);
   for (v1::Update& update : *next_->mutable_updates()) update.set_sequence(++sequence_);
   std::string& message = next_->updates().empty() ? encoded_ : unconfirmed_.emplace_back();
+  if (unsent_bytes_ >= kLargeBytes && &message != &encoded_ && !spare_.empty()) {
+    message = std::move(spare_.back());
+    spare_.pop_back();
+  }
   next_->SerializeToString(&message);
-  if (&message != &encoded_) unconfirmed_bytes_ += message.size() + sizeof(std::string);
+  if (&message != &encoded_) unpaced_bytes_ += message.size() + sizeof(std::string);
   last_sent_ = &message;
   next_.Renew();
   unsent_bytes_ = 0;
@@ -96,15 +108,24 @@ v1::Reply& Session::Receive() {
   }
   asking_ = false;
   if (reply_->stored()) {
-    unconfirmed_.clear();
-    unconfirmed_bytes_ = 0;
+    Confirm(unconfirmed_.size());
+    unpaced_bytes_ = 0;
   }
-  if (encoded_.size() > kUnconfirmedBytes) std::string().swap(encoded_);
+  if (encoded_.size() > kPaceBytes) std::string().swap(encoded_);
   if (!reply_->last() && !left_) connection_.ConsiderLane(broker_, join_.nonce());
   if (reply_->code() <= v1::CODE_TIMEOUT) return *reply_;
   const Fault fault(reply_->code(), "{}", reply_->message());
   if (reply_->last()) ended_by_ = fault;
   throw Fault(fault);
+}
+
+void Session::Confirm(size_t messages) {
+  for (std::string& message : std::span(unconfirmed_).first(messages)) {
+    if (message.size() >= kLargeBytes && spare_.size() * message.size() < kSpareBytes)
+      spare_.push_back(std::move(message));
+  }
+  unconfirmed_.erase(unconfirmed_.begin(), unconfirmed_.begin() + static_cast<ptrdiff_t>(messages));
+  paced_ = 0;
 }
 
 void Session::Leave() {

@@ -32,7 +32,7 @@ class Session {
   // The request that goes out next. Add to it, and then call Post or Ask.
   v1::Request& next() { return *next_; }
 
-  // Sends the updates, now or within a millisecond. They have grown by about `bytes`.
+  // Sends the updates, now or within two milliseconds. They have grown by about `bytes`.
   void Post(size_t bytes);
 
   // Sends the request and sleeps until its reply, which lives until the next. An error is thrown.
@@ -53,6 +53,7 @@ class Session {
   void Flush();
   void FlushIfIdle();
   v1::Reply& Receive();
+  void Confirm(size_t messages);
 
   // session_joining.cc
   bool TryJoin();
@@ -77,7 +78,9 @@ class Session {
   uint64_t sequence_ = 0;
   // The messages with updates that are not known to be stored.
   std::vector<std::string> unconfirmed_;
-  size_t unconfirmed_bytes_ = 0;
+  std::vector<std::string> spare_;  // large buffers, whose pages are dear to get anew
+  size_t paced_ = 0;                // how many of them went before the last pace
+  size_t unpaced_bytes_ = 0;
   const std::string* last_sent_ = nullptr;
   bool asking_ = false;         // the last message awaits its reply
   Clock::time_point asked_at_;  // if it has a timeout

@@ -22,6 +22,8 @@ struct Delivery {
   bool after_store = false;
   // Its member has much else coming, so a commit that is a little later and larger serves better.
   bool patient = false;
+  // It answers a pace, so only the records before the member's last one need be stored.
+  bool paces = false;
   v1::Reply reply;
 };
 

@@ -39,6 +39,7 @@ void Job::Begin(Turn turn, Member& member, v1::Request& request) {
       BeginPace(member);
     } else {
       Answer(turn, member, v1::CODE_OK, true);
+      turn.effects.send.back().paces = request.has_pace();
     }
   } catch (const Fault& fault) {
     Answer(turn, member, fault.code(), false).set_message(fault.what());

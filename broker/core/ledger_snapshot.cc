@@ -165,7 +165,7 @@ void Ledger::RestoreResults(Account& account, const v1::StoredResults& stored) {
   const v1::Results& pack = stored.results();
   PayloadReader reader(pack.payloads());
   for (int at = 0; at < pack.ids_size(); ++at) {
-    const Result result{pack.ids(at), pack.indexes(at), pack.parents(at), pack.outcomes(at),
+    const Result result{pack.ids(at), pack.indexes(at), ParentAt(pack, at), pack.outcomes(at),
                         reader.Next()};
     stored.parked() ? Park(account, result) : Mail(account, result);
   }

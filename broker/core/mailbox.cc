@@ -13,7 +13,10 @@ constexpr size_t kPackBytes = 256 << 10;
 void Append(v1::Results& results, const Result& result) {
   results.add_ids(result.id);
   results.add_indexes(result.index);
-  results.add_parents(result.parent);
+  if (result.parent != 0) {
+    results.mutable_parents()->Resize(results.ids_size() - 1, 0);
+    results.add_parents(result.parent);
+  }
   results.add_outcomes(result.outcome);
   Append(*results.mutable_payloads(), result.data);
 }

@@ -13,10 +13,12 @@ namespace fs = std::filesystem;
 
 constexpr int kApplicationId = 0x4c756c6c;  // "Lull"
 constexpr std::array kTables = {"log", "kept", "retries"};
+constexpr int64_t kSparePages = 1024;
 constexpr size_t kBegin = kTables.size();
 constexpr size_t kCommit = kBegin + 1;
 
-fs::path WalOf(const fs::path& path) { return path.string() + "-wal"; }
+// The database comes first: without it the others mean nothing.
+constexpr std::array kSuffixes = {"", "-wal", "-journal"};
 
 int64_t Checksum(std::string_view row) {
   return static_cast<int64_t>(XXH3_64bits(row.data(), row.size()));
@@ -38,12 +40,14 @@ JournalFile::JournalFile(fs::path path, bool durable)
   Execute("PRAGMA locking_mode = EXCLUSIVE");
   Execute(durable ? "PRAGMA synchronous = FULL" : "PRAGMA synchronous = OFF");
 
+  // A write-ahead log saves syncs by writing everything twice, which is no gain without syncs.
+  if (!durable) Execute("PRAGMA journal_mode = PERSIST");
+
   const int64_t version = Execute("PRAGMA user_version");
   is_new_ = version == 0 && Execute("SELECT count(*) FROM sqlite_schema") == 0;
   if (is_new_) {
     Execute("PRAGMA page_size = 16384");
-    Execute("PRAGMA auto_vacuum = FULL");
-    Execute("PRAGMA journal_mode = WAL");
+    if (durable) Execute("PRAGMA journal_mode = WAL");
     Execute("PRAGMA user_version");  // takes the lock
   } else if (Execute("PRAGMA application_id") != kApplicationId) {
     RefuseAsDamaged("it is not one of Lull's");
@@ -115,6 +119,7 @@ void JournalFile::Read(Part part, const std::function<bool(std::string_view)>& v
 
 void JournalFile::PrepareToWrite() {
   Execute("PRAGMA secure_delete = OFF");
+  Execute("PRAGMA temp_store = MEMORY");
   Execute("PRAGMA journal_size_limit = 33554432");
   sqlite3_db_config(database_.get(), SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0, nullptr);
   Execute("BEGIN");
@@ -147,6 +152,11 @@ void JournalFile::Write(const Commit& commit) {
     }
   }
   Run(statements_[kCommit]);
+  // The log will soon grow into some free pages again, and that is cheaper than new ones.
+  if (commit.replaces_log &&
+      Execute("PRAGMA freelist_count") > kSparePages + Execute("PRAGMA page_count") * 3 / 4) {
+    Execute("VACUUM");
+  }
 }
 
 void JournalFile::Discard() {
@@ -158,17 +168,16 @@ uint64_t JournalFile::bytes() const { return BytesOf(path_); }
 
 uint64_t JournalFile::BytesOf(const fs::path& path) {
   uint64_t bytes = 0;
-  for (const fs::path& file : {path, WalOf(path)}) {
+  for (const char* suffix : kSuffixes) {
     std::error_code missing;
-    if (const uint64_t size = fs::file_size(file, missing); !missing) bytes += size;
+    if (const uint64_t size = fs::file_size(path.string() + suffix, missing); !missing)
+      bytes += size;
   }
   return bytes;
 }
 
 void JournalFile::Delete(const fs::path& path) {
-  // In this order, a crash in between leaves no older state that could pass for the job.
-  unlink(path.c_str());
-  unlink(WalOf(path).c_str());
+  for (const char* suffix : kSuffixes) unlink((path.string() + suffix).c_str());
 }
 
 fs::path JournalFile::SetAside(const fs::path& path) {
@@ -176,8 +185,10 @@ fs::path JournalFile::SetAside(const fs::path& path) {
   for (int number = 1; aside.empty() || fs::exists(aside); ++number) {
     aside = fmt::format("{}.set-aside-{}", path.string(), number);
   }
-  fs::rename(path, aside);
-  if (fs::exists(WalOf(path))) fs::rename(WalOf(path), WalOf(aside));
+  for (const char* suffix : kSuffixes) {
+    if (fs::exists(path.string() + suffix))
+      fs::rename(path.string() + suffix, aside.string() + suffix);
+  }
   return aside;
 }
 

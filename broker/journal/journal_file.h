@@ -46,7 +46,7 @@ class JournalFile {
 
   uint64_t bytes() const;
 
-  // These work on a file that is not open, and its write-ahead log.
+  // These work on a file that is not open, and on SQLite's files beside it.
   static uint64_t BytesOf(const std::filesystem::path& path);
   static void Delete(const std::filesystem::path& path);
   static std::filesystem::path SetAside(const std::filesystem::path& path);

@@ -22,7 +22,7 @@ struct Envelope {
 
   char byte = 0;
   iovec content{&byte, 1};
-  alignas(cmsghdr) std::array<char, CMSG_SPACE(2 * sizeof(int))> control{};
+  alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(int))> control{};
   msghdr header{};
 };
 
@@ -44,27 +44,26 @@ MappedLane MapLane(const Fd& file) {
   return MappedLane(static_cast<LaneMemory*>(memory));
 }
 
-void SendDescriptors(const Fd& socket, std::array<int, 2> descriptors) {
+void SendLaneFile(int socket, const Fd& file) {
+  const int number = *file;
   Envelope envelope;
   cmsghdr* control = CMSG_FIRSTHDR(&envelope.header);
-  control->cmsg_len = CMSG_LEN(2 * sizeof(int));
+  control->cmsg_len = CMSG_LEN(sizeof(int));
   control->cmsg_level = SOL_SOCKET;
   control->cmsg_type = SCM_RIGHTS;
-  std::memcpy(CMSG_DATA(control), descriptors.data(), 2 * sizeof(int));
-  Checked(sendmsg(*socket, &envelope.header, MSG_NOSIGNAL), "hand over a lane");
+  std::memcpy(CMSG_DATA(control), &number, sizeof(int));
+  Checked(sendmsg(socket, &envelope.header, MSG_NOSIGNAL), "hand over a lane");
 }
 
-std::array<Fd, 2> ReceiveDescriptors(const Fd& socket) {
+Fd ReceiveLaneFile(const Fd& socket) {
   Envelope envelope;
   Checked(TEMP_FAILURE_RETRY(recvmsg(*socket, &envelope.header, MSG_CMSG_CLOEXEC)),
           "receive a lane");
-  std::array<int, 2> numbers = {-1, -1};
-  if (const cmsghdr* control = CMSG_FIRSTHDR(&envelope.header)) {
-    std::memcpy(numbers.data(), CMSG_DATA(control), control->cmsg_len - CMSG_LEN(0));
-  }
-  std::array<Fd, 2> descriptors = {Fd(numbers[0]), Fd(numbers[1])};
-  if (!descriptors[1]) throw Fault(v1::CODE_UNSUPPORTED, "the broker gives no lane");
-  return descriptors;
+  const cmsghdr* control = CMSG_FIRSTHDR(&envelope.header);
+  if (control == nullptr) throw Fault(v1::CODE_UNSUPPORTED, "the broker gives no lane");
+  int number = -1;
+  std::memcpy(&number, CMSG_DATA(control), sizeof number);
+  return Fd(number);
 }
 
 bool RingWriter::Advance() {

@@ -1,9 +1,9 @@
 // The lane: shared memory that carries a member's Requests and Replies in place of its gRPC stream.
 //
 // The member opens a second connection to the broker's socket and sends a LaneHello. The broker
-// answers with one byte and two descriptors: a sealed memfd that holds a LaneMemory, and an eventfd
-// that wakes it. The stream stays open, and still stands for the membership. A reply goes the way
-// that its request came, but the last always takes the stream.
+// answers with one byte and a sealed memfd that holds a LaneMemory. From then on, a byte on that
+// connection wakes the broker. The stream stays open, and still stands for the membership. A reply
+// goes the way that its request came, but the last always takes the stream.
 #pragma once
 
 #include <algorithm>
@@ -37,10 +37,11 @@ struct Ring {
 };
 
 struct LaneMemory {
-  alignas(128) Bell broker_bell;  // silenced with the eventfd, since the broker sleeps in epoll
+  alignas(128) Bell broker_bell;  // rung through the socket, since the broker sleeps in epoll
   alignas(128) Bell member_bell;
   std::atomic<uint32_t> member_wants_room;
-  std::atomic<uint32_t> closed;  // by the broker; the stream may say why
+  std::atomic<int32_t> member_core;  // where it last began to wait
+  std::atomic<uint32_t> closed;      // by the broker; the stream may say why
   Ring requests;
   Ring replies;
 };
@@ -53,8 +54,8 @@ using MappedLane = std::unique_ptr<LaneMemory, Unmap>;
 // These throw a Fault on failure.
 Fd CreateLaneFile();
 MappedLane MapLane(const Fd& file);
-void SendDescriptors(const Fd& socket, std::array<int, 2> descriptors);
-std::array<Fd, 2> ReceiveDescriptors(const Fd& socket);
+void SendLaneFile(int socket, const Fd& file);
+Fd ReceiveLaneFile(const Fd& socket);
 
 // The two ends trust nothing in the ring: each keeps its own count, bounds the other's, and works
 // on a copy. So whatever is written there can only garble that lane's own messages.

@@ -12,6 +12,10 @@ inline void Append(v1::Payloads& payloads, std::string_view bytes) {
   payloads.add_sizes(static_cast<uint32_t>(bytes.size()));
 }
 
+inline uint64_t ParentAt(const v1::Results& results, int at) {
+  return at < results.parents_size() ? results.parents(at) : 0;
+}
+
 // Yields each payload in turn. The sizes must add up to the data.
 class PayloadReader {
  public:

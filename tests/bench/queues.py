@@ -3,9 +3,9 @@
 import os
 from functools import partial
 
-from harness.processes import BUILD, fields, mpirun, run
+from harness.processes import fields, mpirun, run
 
-from .measure import Figures, in_turns, number, row, table, times
+from .measure import Figures, in_turns, row, table, times
 from .peers import DRIVERS, drive, serving
 
 CORES = len(os.sched_getaffinity(0))
@@ -40,18 +40,18 @@ def crowd() -> None:
 
 
 def all_working() -> None:
-    def on_lull() -> Figures:
+    def on_lull(micros: int) -> Figures:
         with serving("lull") as (folder, _):
-            return fields(run(*mpirun(CORES), DRIVERS / "busy_farm", 100, 20_000,
+            return fields(run(*mpirun(CORES), DRIVERS / "busy_farm", micros, 1_000_000 // micros,
                               env={"LULL_SOCKET": str(folder / "lull.sock")}).stdout)
 
-    def classic() -> Figures:
-        return fields(run(*mpirun(CORES), BUILD / "tests/bench/wait_bench", "farm", 100, 10_000).stdout)
+    def classic(micros: int) -> Figures:
+        return fields(run(*mpirun(CORES), DRIVERS / "wait_bench", "farm", micros, 200_000 // micros).stdout)
 
-    ours, theirs = in_turns(on_lull, classic)
-    table(f"Tasks of 100 µs on {CORES} ranks", ["Master", "Use of the cores"])
-    row("Lull", number(ours["percent"]) + "%")
-    row("A spinning rank", number(theirs["per_second"] / CORES / 100) + "%")
+    table(f"Use of the cores by {CORES} ranks, %", ["Task, µs", "Lull", "A spinning master"])
+    for micros in (100, 300, 1000):
+        ours, theirs = in_turns(partial(on_lull, micros), partial(classic, micros), rounds=3)
+        row(micros, ours["percent"], theirs["per_second"] * micros / CORES / 1e4)
 
 
 def main() -> None:

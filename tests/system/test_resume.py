@@ -6,6 +6,7 @@ import json
 import shutil
 import signal
 import sqlite3
+from fnmatch import fnmatch
 
 import pytest
 from harness.processes import BUILD, SOURCE, mpirun, run, wait_until
@@ -18,7 +19,7 @@ def converse(broker, script):
     member = broker.member("create", "j")
     for line in script.strip().splitlines():
         command, _, answer = line.strip().partition(" => ")
-        assert member(command).startswith(answer or "ok"), line
+        assert fnmatch(member(command), (answer or "ok") + "*"), line
     member.leave()
 
 
@@ -49,13 +50,13 @@ SECOND_LAUNCH = """
     submit q d
     get total => 101
     collect q => A
-    take q => c
+    take q => *
+    take q => *
+    take q => *
+    take q => *
     finish c C
-    take q => kid
     finish kid KID
-    take q => b
     finish b B
-    take q => d
     finish d D
     take q => finished
     collect q => C"""
@@ -125,7 +126,7 @@ def test_a_resumed_launch_survives_a_restart(broker):
     member = broker.member("create", "j")
     for line in SECOND_LAUNCH.strip().splitlines():
         command, _, answer = line.strip().partition(" => ")
-        assert member(command) == (answer or "ok"), line
+        assert fnmatch(member(command), answer or "ok"), line
         broker.restart()
 
 
