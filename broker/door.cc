@@ -15,7 +15,7 @@ void Door::Sort(Silent::iterator entry) {
   if (recv(*connection, &first, 1, MSG_PEEK) != 1) return;
   if (first != LaneHello::kMagic[0]) return server_.Adopt(std::move(connection));
   try {
-    lanes_.Open(std::move(connection));
+    lanes_.Open(connection);
   } catch (const Fault&) {
     // The member sees the connection close, and stays on its stream.
   }

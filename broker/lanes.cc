@@ -1,6 +1,7 @@
 #include "lanes.h"
 
 #include <sched.h>
+#include <sys/eventfd.h>
 
 #include "wire/rules.h"
 #include "wire/unix_socket.h"
@@ -24,19 +25,19 @@ constexpr auto kCrowdedFor = 10ms;
 // So that a flood on one lane leaves turns for the others.
 constexpr int kRequestsPerTurn = 4;
 
-// The doorbell's bytes are read only so that its socket, which holds over 200, never fills.
-constexpr unsigned kRingsPerRead = 16;
+// The doorbell follows its member from core to core, but not at every step.
+constexpr unsigned kRingsPerMove = 16;
 
 }  // namespace
 
-Lane::Open::Open(Lane& lane, const Fd& file, Fd connection)
+Lane::Open::Open(Lane& lane, const Fd& file)
     : memory(MapLane(file)),
       requests(memory->requests, lane.lanes_.max_message_size_),
       replies(memory->replies),
-      // An edge, so that a closed socket is reported once.
+      // The member has it too, and could make a read block. An edge needs none.
       doorbell(
-          lane.lanes_.reactor_, std::move(connection), [&lane] { lane.AnswerDoorbell(); },
-          Watch::kOnEdge) {
+          lane.lanes_.reactor_, Fd(Checked(eventfd(0, EFD_CLOEXEC), "create an eventfd")),
+          [&lane] { lane.AnswerDoorbell(); }, Watch::kOnEdge) {
   memory->broker_bell.Arm();
 }
 
@@ -116,9 +117,7 @@ bool Lane::Pump() {
 void Lane::AnswerDoorbell() {
   Activate();
   Pump();
-  if (++rings_ % kRingsPerRead != 0) return;
-  std::array<char, 256> rings;
-  recv(open_->doorbell.fd(), rings.data(), rings.size(), 0);
+  if (++rings_ % kRingsPerMove == 0) open_->doorbell.MoveTo(open_->memory->member_core);
 }
 
 void Lane::Activate() {
@@ -141,7 +140,7 @@ Lanes::Lanes(Reactor& reactor, const Options& options)
   reactor.SetPoller([this] { return Poll(); });
 }
 
-void Lanes::Open(Fd connection) {
+void Lanes::Open(const Fd& connection) {
   LaneHello hello;
   const bool whole =
       read(*connection, &hello, sizeof hello) == sizeof hello && hello.magic == LaneHello::kMagic;
@@ -151,7 +150,9 @@ void Lanes::Open(Fd connection) {
   }
   Lane& lane = *offer->second;
   const Fd file = CreateLaneFile();
-  SendLaneFile(lane.open_.emplace(lane, file, std::move(connection)).doorbell.fd(), file);
+  lane.open_.emplace(lane, file);
+  SendDescriptor(connection, *file);
+  SendDescriptor(connection, lane.open_->doorbell.fd());
 }
 
 bool Lanes::Poll() {

@@ -44,7 +44,7 @@ class Lane {
   friend class Lanes;
 
   struct Open {
-    Open(Lane& lane, const Fd& file, Fd connection);
+    Open(Lane& lane, const Fd& file);
 
     MappedLane memory;
     RingReader requests;
@@ -79,7 +79,7 @@ class Lanes {
   Lanes(Reactor& reactor, const Options& options);
 
   // For a connection that has sent a LaneHello. Throws a Fault if it gets no lane.
-  void Open(Fd connection);
+  void Open(const Fd& connection);
 
  private:
   friend class Lane;

@@ -90,7 +90,7 @@ void Serve(Options options) {
   Listener listener(options);
   const Watch signals(reactor, StopSignals(), [&] { reactor.Quit(); });
   Broker broker(reactor, options);
-  Peers peers(3 * options.max_user_connections);
+  Peers peers(2 * options.max_user_connections);
   Lanes lanes(reactor, options);
   rpc::Server server(broker, peers, lanes, options);
   Door door(reactor, peers, server, lanes);

@@ -1,15 +1,17 @@
 // Everything that the daemon waits for besides gRPC: connections, deaths, deadlines and signals.
 //
-// The daemon has one lock. The reactor's thread and the completion queue's each hold it while they
+// The daemon has one lock. The reactor's threads and the completion queue's each hold it while they
 // handle an event, and everything here but Run needs it held.
 #pragma once
 
 #include <absl/container/flat_hash_map.h>
 
 #include <functional>
+#include <map>
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <thread>
 
 #include "core/effects.h"
 #include "wire/fd.h"
@@ -24,7 +26,7 @@ class Reactor {
 
   // Handles events until Quit.
   void Run();
-  void Quit() { quitting_ = true; }
+  void Quit();
 
   // `poller` runs after each round of events. While it returns true, the reactor does not sleep.
   void SetPoller(std::function<bool()> poller) { poller_ = std::move(poller); }
@@ -36,15 +38,27 @@ class Reactor {
  private:
   friend class Watch;
 
+  struct CoreThread {
+    Fd epoll;
+    std::jthread thread;
+  };
+
+  // The set of the thread that is bound to `core`, or else the main one.
+  int EpollOn(int core);
+  void Loop(int epoll, bool is_main);
+
   Fd epoll_;
   Fd wake_;
   std::function<bool()> poller_ = [] { return false; };
-  bool asleep_ = true;
+  int poller_epoll_ = -1;  // of the one thread that is polling, or has been woken to
+  cpu_set_t cores_{};
   std::mutex mutex_;
   // By a number that is never reused, since an event may be fetched just before its watch ends.
   absl::flat_hash_map<uint64_t, std::shared_ptr<std::function<void()>>> handlers_;
   uint64_t last_watch_ = 0;
   bool quitting_ = false;
+  Fd quit_;
+  std::map<int, CoreThread> core_threads_;
 };
 
 // Owns a descriptor, and calls a handler while it is readable. The handler may destroy the watch.
@@ -58,6 +72,9 @@ class Watch {
   ~Watch() { Release(); }
 
   int fd() const { return *fd_; }
+  // Has the handler run on `core`. When all cores compute, the one whose rank waits for us is free,
+  // and waking a thread there interrupts nobody.
+  void MoveTo(int core);
   // Ends the watch and gives the descriptor back.
   Fd Release();
 
@@ -65,6 +82,8 @@ class Watch {
   Reactor& reactor_;
   Fd fd_;
   uint64_t number_;
+  uint32_t events_;
+  int epoll_;
 };
 
 // Calls a handler once, some time after it was asked to. While it is not set, nothing runs.

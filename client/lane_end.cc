@@ -1,6 +1,7 @@
 #include "lane_end.h"
 
 #include <sched.h>
+#include <sys/eventfd.h>
 #include <sys/socket.h>
 
 #include "locate.h"
@@ -30,8 +31,11 @@ Fd AskForLane(const v1::Address& broker, uint64_t nonce) {
 }  // namespace
 
 LaneEnd::LaneEnd(const v1::Address& broker, uint64_t nonce, int stream_socket)
-    : doorbell_(AskForLane(broker, nonce)),
-      memory_(MapLane(ReceiveLaneFile(doorbell_))),
+    : LaneEnd(AskForLane(broker, nonce), stream_socket) {}
+
+LaneEnd::LaneEnd(const Fd& handover, int stream_socket)
+    : memory_(MapLane(ReceiveDescriptor(handover))),
+      doorbell_(ReceiveDescriptor(handover)),
       stream_socket_(stream_socket),
       requests_(memory_->requests),
       replies_(memory_->replies, INT32_MAX),
@@ -72,7 +76,7 @@ bool LaneEnd::Await(Ready ready) {
 
 void LaneEnd::RingBroker() {
   Bell::Fence();
-  if (memory_->broker_bell.Silence()) send(*doorbell_, "", 1, MSG_NOSIGNAL | MSG_DONTWAIT);
+  if (memory_->broker_bell.Silence()) eventfd_write(*doorbell_, 1);
 }
 
 void LaneEnd::Send(std::string_view request) {

@@ -21,12 +21,14 @@ class LaneEnd {
   void Alert();
 
  private:
+  LaneEnd(const Fd& handover, int stream_socket);
+
   template <class Ready>
   bool Await(Ready ready);
   void RingBroker();
 
-  Fd doorbell_;
   MappedLane memory_;
+  Fd doorbell_;
   int stream_socket_;
   RingWriter requests_;
   RingReader replies_;

@@ -47,7 +47,7 @@ foreach(file IN LISTS system_tests)
   cmake_path(GET file STEM name)
   string(REPLACE test_ system. name ${name})
   set(transports lane grpc)
-  if(name MATCHES "drop_in|real_programs")  # which use no broker
+  if(name MATCHES "docs|drop_in|real_programs")  # which use no broker
     set(transports lane)
   endif()
   foreach(transport IN LISTS transports)

@@ -14,6 +14,8 @@ constexpr uint64_t kCommitBytes = 2 << 20;
 // The log gives way to a snapshot when it is this much larger than what the job still holds.
 constexpr uint64_t kLogFactor = 3;
 constexpr uint64_t kLogSlack = 16 << 20;
+// So do records that are not yet written, when most of their tasks have ended already.
+constexpr uint64_t kWorthASnapshot = 256 << 10;
 
 }  // namespace
 
@@ -111,8 +113,9 @@ JournalFile::Commit Journal::TakeCommit() {
   Rows log = std::exchange(effects_.store, {});
   log_bytes_ += log.bytes();
   commit.clears_retries = std::exchange(launched_, false);
-  commit.replaces_log =
-      commit.clears_retries || log_bytes_ > kLogFactor * job_.ledger().bytes() + kLogSlack;
+  const uint64_t live = job_.ledger().bytes();
+  commit.replaces_log = commit.clears_retries || log_bytes_ > kLogFactor * live + kLogSlack ||
+                        log.bytes() > 2 * live + kWorthASnapshot;
   if (commit.replaces_log) {
     log = job_.Snapshot();
     log_bytes_ = log.bytes();

@@ -1,4 +1,4 @@
-// The member stream.
+// The member stream, and the lane that may come to stand in for it.
 #include <deque>
 
 #include "rpc/context.h"

@@ -44,18 +44,17 @@ MappedLane MapLane(const Fd& file) {
   return MappedLane(static_cast<LaneMemory*>(memory));
 }
 
-void SendLaneFile(int socket, const Fd& file) {
-  const int number = *file;
+void SendDescriptor(const Fd& socket, int number) {
   Envelope envelope;
   cmsghdr* control = CMSG_FIRSTHDR(&envelope.header);
   control->cmsg_len = CMSG_LEN(sizeof(int));
   control->cmsg_level = SOL_SOCKET;
   control->cmsg_type = SCM_RIGHTS;
   std::memcpy(CMSG_DATA(control), &number, sizeof(int));
-  Checked(sendmsg(socket, &envelope.header, MSG_NOSIGNAL), "hand over a lane");
+  Checked(sendmsg(*socket, &envelope.header, MSG_NOSIGNAL), "hand over a lane");
 }
 
-Fd ReceiveLaneFile(const Fd& socket) {
+Fd ReceiveDescriptor(const Fd& socket) {
   Envelope envelope;
   Checked(TEMP_FAILURE_RETRY(recvmsg(*socket, &envelope.header, MSG_CMSG_CLOEXEC)),
           "receive a lane");

@@ -1,8 +1,8 @@
 // The lane: shared memory that carries a member's Requests and Replies in place of its gRPC stream.
 //
 // The member opens a second connection to the broker's socket and sends a LaneHello. The broker
-// answers with one byte and a sealed memfd that holds a LaneMemory. From then on, a byte on that
-// connection wakes the broker. The stream stays open, and still stands for the membership. A reply
+// answers with two bytes, each with a descriptor: a sealed memfd that holds a LaneMemory, and an
+// eventfd that wakes it. The stream stays open, and still stands for the membership. A reply
 // goes the way that its request came, but the last always takes the stream.
 #pragma once
 
@@ -37,7 +37,7 @@ struct Ring {
 };
 
 struct LaneMemory {
-  alignas(128) Bell broker_bell;  // rung through the socket, since the broker sleeps in epoll
+  alignas(128) Bell broker_bell;  // rung through the eventfd, since the broker sleeps in epoll
   alignas(128) Bell member_bell;
   std::atomic<uint32_t> member_wants_room;
   std::atomic<int32_t> member_core;  // where it last began to wait
@@ -54,8 +54,8 @@ using MappedLane = std::unique_ptr<LaneMemory, Unmap>;
 // These throw a Fault on failure.
 Fd CreateLaneFile();
 MappedLane MapLane(const Fd& file);
-void SendLaneFile(int socket, const Fd& file);
-Fd ReceiveLaneFile(const Fd& socket);
+void SendDescriptor(const Fd& socket, int number);
+Fd ReceiveDescriptor(const Fd& socket);
 
 // The two ends trust nothing in the ring: each keeps its own count, bounds the other's, and works
 // on a copy. So whatever is written there can only garble that lane's own messages.

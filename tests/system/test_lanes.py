@@ -45,13 +45,13 @@ def rogue(broker, stubs):
         assert next(replies).tasks.payloads.data == b"x"
         side.connect(str(broker.socket))
         side.sendall(b"LULLANE1" + struct.pack("Q", 7))
-        [file] = socket.recv_fds(side, 1, 1)[1]
+        [file], [doorbell] = (socket.recv_fds(side, 1, 1)[1] for _ in range(2))
 
         def write(data, count=None):
             with mmap.mmap(file, 0) as memory:
                 memory[REQUESTS_BYTES:REQUESTS_BYTES + len(data)] = data
                 struct.pack_into("I", memory, REQUESTS_WRITTEN, count or len(data))
-            side.sendall(b"!")
+            os.eventfd_write(doorbell, 1)
 
         with pytest.raises(PermissionError):
             os.ftruncate(file, 0)

@@ -1,0 +1,22 @@
+"""The manual's code is code that the tests run, and its links lead somewhere."""
+
+import re
+
+import pytest
+from harness.processes import SOURCE
+
+PAGES = [SOURCE / "README.md", *sorted(SOURCE.glob("docs/*.md"))]
+
+
+def squeezed(code):
+    return " ".join(code.split())
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_page(page):
+    text = page.read_text()
+    examples = [squeezed(path.read_text()) for path in SOURCE.glob("examples/*.*")]
+    for block in re.findall(r"^```(?:c|cpp|fortran)\n(.*?)^```", text, re.S | re.M):
+        assert any(squeezed(block) in example for example in examples), block
+    for link in re.findall(r"\]\(([^)#]+)", text):
+        assert (page.parent / link).exists(), link
