@@ -110,7 +110,8 @@ std::optional<std::string> HostedJob::Launch(const v1::Join& join) {
 
 void HostedJob::WatchProcess(MemberId member, Fd process) {
   attendees_[member].process.emplace(reactor_, std::move(process), [this, member] {
-    Bury(member);
+    if (Link* link = attendees_.at(member).link) link->Drain();
+    if (attendees_.contains(member)) Bury(member);
     CarryOut();
   });
 }

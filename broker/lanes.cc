@@ -145,7 +145,7 @@ void Lanes::Open(const Fd& connection) {
   const bool whole =
       read(*connection, &hello, sizeof hello) == sizeof hello && hello.magic == LaneHello::kMagic;
   const auto offer = offered_.find({PeerOf(connection).uid, hello.nonce});
-  if (!whole || offer == offered_.end() || offer->second->open_) {
+  if (!whole || offer == offered_.end() || offer->second->open_ || offer->second->closed_) {
     throw Fault(v1::CODE_INVALID, "no lane is on offer");
   }
   Lane& lane = *offer->second;

@@ -22,6 +22,9 @@ class Link {
     Send(std::move(reply));
   }
 
+  // Passes on what the member wrote before it died, if that can be had at once.
+  virtual void Drain() {}
+
   const ucred& peer() const { return peer_; }
 
   // The broker's notes.

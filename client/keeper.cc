@@ -11,18 +11,15 @@
 namespace lull {
 namespace {
 
-enum Event : uint32_t { kQuit, kReminder, kHangUp };
-
-void Add(const Fd& epoll, int fd, uint32_t events, Event meaning) {
-  epoll_event event{.events = events, .data = {.u32 = meaning}};
+void Add(const Fd& epoll, int fd, uint32_t events, uint64_t meaning) {
+  epoll_event event{.events = events, .data = {.u64 = meaning}};
   Checked(epoll_ctl(*epoll, EPOLL_CTL_ADD, fd, &event), "watch a descriptor");
 }
 
 }  // namespace
 
-Keeper::Keeper(std::function<void()> on_reminder, std::function<void()> on_hang_up)
-    : on_reminder_(std::move(on_reminder)),
-      on_hang_up_(std::move(on_hang_up)),
+Keeper::Keeper(std::function<void()> tend)
+    : tend_(std::move(tend)),
       epoll_(Checked(epoll_create1(EPOLL_CLOEXEC), "create an epoll set")),
       timer_(
           Checked(timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK), "create a timer")),
@@ -45,19 +42,19 @@ void Keeper::RemindWithin(std::chrono::microseconds delay) {
   timerfd_settime(*timer_, 0, &setting, nullptr);
 }
 
-void Keeper::Watch(int socket) { Add(epoll_, socket, EPOLLRDHUP | EPOLLONESHOT, kHangUp); }
+void Keeper::Watch(int socket) { Add(epoll_, socket, EPOLLRDHUP | EPOLLONESHOT, ++watched_); }
 
 void Keeper::Run() {
   pthread_setname_np(pthread_self(), "lull-keeper");
   for (epoll_event event{};;) {
     if (epoll_wait(*epoll_, &event, 1, -1) != 1) continue;
-    if (event.data.u32 == kQuit) return;
-    if (event.data.u32 == kHangUp) {
-      on_hang_up_();
+    if (event.data.u64 == kQuit) return;
+    if (event.data.u64 >= kFirstSocket) {
+      hung_up_ = std::max<uint64_t>(hung_up_, event.data.u64);
     } else if (uint64_t expirations = 0; read(*timer_, &expirations, sizeof expirations) > 0) {
       reminder_set_ = false;
-      on_reminder_();
     }
+    tend_();
   }
 }
 

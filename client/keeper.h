@@ -13,24 +13,30 @@ namespace lull {
 
 class Keeper {
  public:
-  // These run on the keeper's thread.
-  Keeper(std::function<void()> on_reminder, std::function<void()> on_hang_up);
+  // `tend` runs on the keeper's thread.
+  explicit Keeper(std::function<void()> tend);
   ~Keeper();
 
-  // Has `on_reminder` start within `delay`. Cheap if it is due already. For any thread.
+  // Has `tend` start within `delay`. Cheap if it is due already. For any thread.
   void RemindWithin(std::chrono::microseconds delay);
 
-  // Has `on_hang_up` run once when the socket's other end closes. For any thread.
+  // Has `tend` run once when the socket's other end closes, in place of any earlier socket's.
   void Watch(int socket);
+  // True from then until the next Watch.
+  bool hung_up() const { return hung_up_ == watched_; }
 
  private:
+  enum Event : uint64_t { kQuit, kReminder, kFirstSocket };
+
   void Run();
 
-  std::function<void()> on_reminder_;
-  std::function<void()> on_hang_up_;
+  std::function<void()> tend_;
   Fd epoll_;
   Fd timer_;
   Fd quit_;
+  std::atomic<uint64_t> watched_ =
+      kFirstSocket;  // sockets are numbered, since an event may be stale
+  std::atomic<uint64_t> hung_up_ = 0;
   std::atomic<bool> reminder_set_ = false;
   std::thread thread_;
 };

@@ -43,7 +43,7 @@ LaneEnd::LaneEnd(const Fd& handover, int stream_socket)
 
 // False if the broker went away first.
 template <class Ready>
-bool LaneEnd::Await(Ready ready) {
+bool LaneEnd::Await(Ready ready, std::chrono::nanoseconds longest_sleep) {
   if (ready()) return true;
   const Clock::time_point start = Clock::now();
   if (const int core = sched_getcpu();
@@ -66,7 +66,7 @@ bool LaneEnd::Await(Ready ready) {
     broken_ |= gone;
     if (ready()) break;
     if (broken_) return false;
-    memory_->member_bell.Sleep(token, std::chrono::years(1));
+    if (!memory_->member_bell.Sleep(token, longest_sleep)) alerted_ = true;
     if (ready()) break;
   }
   memory_->member_bell.Silence();
@@ -84,7 +84,8 @@ void LaneEnd::Send(std::string_view request) {
   while (requests_.busy()) {
     if (!requests_.Advance()) {
       memory_->member_wants_room = 1;
-      if (!Await([this] { return requests_.Advance(); })) return;
+      // The sender may be the keeper, and then nobody else would notice the broker's death.
+      if (!Await([this] { return requests_.Advance(); }, 1s)) return;
       memory_->member_wants_room = 0;
     }
     RingBroker();
@@ -93,7 +94,7 @@ void LaneEnd::Send(std::string_view request) {
 
 bool LaneEnd::Receive(v1::Reply& reply) {
   for (bool whole = false; !whole;) {
-    if (!Await([this] { return replies_.HasBytes(); })) return false;
+    if (!Await([this] { return replies_.HasBytes(); }, std::chrono::years(1))) return false;
     whole = replies_.Advance();
     if (!whole) RingBroker();  // which may be waiting for room
   }

@@ -24,7 +24,7 @@ class LaneEnd {
   LaneEnd(const Fd& handover, int stream_socket);
 
   template <class Ready>
-  bool Await(Ready ready);
+  bool Await(Ready ready, std::chrono::nanoseconds longest_sleep);
   void RingBroker();
 
   MappedLane memory_;

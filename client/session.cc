@@ -88,11 +88,23 @@ void Session::Flush() {
   connection_.Send(*last_sent_);
 }
 
-void Session::FlushIfIdle() {
-  if (!holding_back_) return;
+// The program may be computing, or waiting in MPI for ranks that need what it has submitted. This
+// never waits for the lock: its holder may be asleep on the lane, and need our alert to wake.
+void Session::Tend() {
+  if (keeper_.hung_up()) connection_.Alert();
+  if (!keeper_.hung_up() && !holding_back_) return;
   const std::unique_lock lock(mutex_, std::try_to_lock);
   if (!lock) return keeper_.RemindWithin(kLongestHoldBack);
-  if (holding_back_ && !ended_by_) Flush();
+  if (ended_by_) return;
+  try {
+    if (keeper_.hung_up()) {
+      Receive();
+    } else if (holding_back_) {
+      Flush();
+    }
+  } catch (const Fault& fault) {
+    ended_by_ = fault;
+  }
 }
 
 v1::Reply& Session::Receive() {

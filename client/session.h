@@ -51,7 +51,7 @@ class Session {
   // session.cc
   void Encode();
   void Flush();
-  void FlushIfIdle();
+  void Tend();
   v1::Reply& Receive();
   void Confirm(size_t messages);
 
@@ -59,7 +59,6 @@ class Session {
   bool TryJoin();
   void JoinPatiently(bool broker_was_there);
   void Return();
-  void OnHangUp();
   static void Show(const std::string& notice);
 
   const v1::Address broker_;
@@ -89,8 +88,7 @@ class Session {
   bool just_posted_ = false;
   bool asks_after_posting_ = false;
 
-  Keeper keeper_{[this] { FlushIfIdle(); },
-                 [this] { OnHangUp(); }};  // last, so that it stops first
+  Keeper keeper_{[this] { Tend(); }};  // last, so that it stops first
 };
 
 }  // namespace lull

@@ -7,7 +7,6 @@
 #include "locate.h"
 #include "session.h"
 #include "wire/text.h"
-#include "wire/unix_socket.h"
 
 namespace lull {
 namespace {
@@ -121,20 +120,6 @@ void Session::Return() {
   }
   list_held_(*last.mutable_returned());
   connection_.Send(last.SerializeAsString());
-}
-
-// The program may be computing, or waiting in MPI for ranks that need what it has submitted.
-void Session::OnHangUp() {
-  connection_.Alert();
-  const std::lock_guard lock(mutex_);
-  if (ended_by_ || connection_.stream() == nullptr) return;
-  if (!HasHungUp(connection_.stream()->socket()))
-    return;  // the program's own call has dealt with it
-  try {
-    Receive();
-  } catch (const Fault& fault) {
-    ended_by_ = fault;
-  }
 }
 
 }  // namespace lull

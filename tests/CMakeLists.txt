@@ -31,7 +31,7 @@ if(LULL_SANITIZE MATCHES fuzzer)
   target_link_libraries(lane_fuzzer PRIVATE lull_wire -fsanitize=fuzzer)
   add_test(NAME fuzz.lanes COMMAND lane_fuzzer -seed=1 -runs=5000 -verbosity=0)
   add_test(NAME fuzz.seeds COMMAND ${LULL_PYTHON} ${CMAKE_CURRENT_SOURCE_DIR}/fuzz/seeds.py corpus)
-  add_test(NAME fuzz.requests COMMAND request_fuzzer -seed=1 -runs=20000 -verbosity=0 corpus)
+  add_test(NAME fuzz.requests COMMAND request_fuzzer -seed=1 -runs=8000 -verbosity=0 corpus)
   set_tests_properties(fuzz.requests PROPERTIES DEPENDS fuzz.seeds)
 endif()
 

@@ -16,6 +16,7 @@ constexpr uint64_t kLogFactor = 3;
 constexpr uint64_t kLogSlack = 16 << 20;
 // So do records that are not yet written, when most of their tasks have ended already.
 constexpr uint64_t kWorthASnapshot = 256 << 10;
+constexpr uint64_t kLargeTask = 256 << 10;
 
 }  // namespace
 
@@ -25,7 +26,11 @@ Journal::Journal(Reactor& reactor, std::filesystem::path path, bool durable, Job
       job_(job),
       effects_(effects),
       listener_(std::move(listener)),
-      soon_(reactor, [this] { Write(/*awaited=*/true); }),
+      soon_(reactor,
+            [this] {
+              ended_at_look_ = job_.ledger().ended();
+              Write(/*awaited=*/true);
+            }),
       worker_(std::in_place, reactor) {
   Start([this, durable] { Load(durable); }, [this] { state_ = kOpen; });
 }
@@ -99,7 +104,7 @@ void Journal::Continue() {
           history_ = std::move(*rows);
           history_wanted_ = false;
         });
-  } else if (HasUnwritten() && (due_ || launched_ || state_ == kClosing)) {
+  } else if (HasUnwritten() && (launched_ || state_ == kClosing || (due_ && !Postpone()))) {
     Start([this, commit = TakeCommit()] { Store(commit); },
           [this, mailed = job_.ledger().mailed()] {
             ++stored_;
@@ -108,14 +113,30 @@ void Journal::Continue() {
   }
 }
 
+bool Journal::MostHasEnded() const {
+  return effects_.store.bytes() > 2 * job_.ledger().bytes() + kWorthASnapshot;
+}
+
+// Large tasks that end as fast as they come need never be written: their submitter still has them.
+// It soon has to wait for us, and the workers then leave so little that a snapshot is cheap.
+bool Journal::Postpone() {
+  const uint64_t unwritten = effects_.store.bytes();
+  const bool draining = unwritten > 0 && unwritten / effects_.store.rows().size() >= kLargeTask &&
+                        job_.ledger().bytes() < 2 * unwritten &&
+                        job_.ledger().ended() != ended_at_look_;
+  if (!draining || MostHasEnded()) return false;
+  soon_.RingWithin(kGathering);
+  return true;
+}
+
 JournalFile::Commit Journal::TakeCommit() {
   JournalFile::Commit commit;
-  Rows log = std::exchange(effects_.store, {});
-  log_bytes_ += log.bytes();
+  log_bytes_ += effects_.store.bytes();
   commit.clears_retries = std::exchange(launched_, false);
-  const uint64_t live = job_.ledger().bytes();
-  commit.replaces_log = commit.clears_retries || log_bytes_ > kLogFactor * live + kLogSlack ||
-                        log.bytes() > 2 * live + kWorthASnapshot;
+  commit.replaces_log = commit.clears_retries ||
+                        log_bytes_ > kLogFactor * job_.ledger().bytes() + kLogSlack ||
+                        MostHasEnded();
+  Rows log = std::exchange(effects_.store, {});
   if (commit.replaces_log) {
     log = job_.Snapshot();
     log_bytes_ = log.bytes();

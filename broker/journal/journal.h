@@ -48,6 +48,8 @@ class Journal {
   enum State { kLoading, kOpen, kClosing, kClosed };
 
   bool HasUnwritten() const { return launched_ || !effects_.store.empty(); }
+  bool MostHasEnded() const;
+  bool Postpone();
   JournalFile::Commit TakeCommit();
   void Load(bool durable);
   void Store(const JournalFile::Commit& commit);
@@ -65,6 +67,7 @@ class Journal {
   uint64_t started_ = 0;
   uint64_t stored_ = 0;
   uint64_t log_bytes_ = 0;
+  uint64_t ended_at_look_ = 0;  // tasks, when the alarm last rang
   std::atomic<uint64_t> bytes_ = 0;
 
   bool history_wanted_ = false;

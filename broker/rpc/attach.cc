@@ -39,6 +39,10 @@ class Stream final : public Link, public Lane::Owner {
 
   static constexpr int kLastTurns = 1000;
 
+  void Drain() override {
+    for (int turn = 0; turn < kLastTurns && lane_ && lane_->Pump();) ++turn;
+  }
+
   void OnLaneRequest(v1::Request& request) override {
     on_lane_ = true;
     broker_.Receive(*this, request);
@@ -65,8 +69,7 @@ class Stream final : public Link, public Lane::Owner {
   void OnRead(bool ok) {
     reading_ = false;
     if (!ok) {
-      // What it wrote before it died still counts.
-      for (int turn = 0; turn < kLastTurns && lane_ && lane_->Pump();) ++turn;
+      Drain();
       Break();
     } else if (!closed_) {
       if (!has_asked && request_.join().nonce() != 0)

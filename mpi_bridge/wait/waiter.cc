@@ -31,7 +31,7 @@ constexpr Duration kShortNap = 50us;
 constexpr Duration kRoutineNap = 9800us;
 // Looks that cost more than this between two naps have moved data, which another node cannot
 // announce.
-constexpr Duration kBusyWake = 60us;
+constexpr Duration kBusyWake = 120us;
 
 constinit thread_local SpinTime spin_time(25us, 500us);
 constinit thread_local bool thread_counted = false;

@@ -75,7 +75,7 @@ def long_waits() -> None:
     for name, figures in [
         ("MPI_Recv for 10 s, Open MPI", wait_bench(2, ["request", 10_000_000, 1], EXEC)),
         ("MPI_Recv for 10 s, MPICH", wait_bench(2, ["request", 10_000_000, 1], EXEC, "mpich")),
-        ("MPI_Recv for 1 s, across hosts", wait_bench(2, ["request", 1_000_000, 11], EXEC, hosts=True)),
+        ("MPI_Recv for 5 s, across hosts", wait_bench(2, ["request", 5_000_000, 3], EXEC, hosts=True)),
     ]:
         row(name, figures["p50_us"], figures["server_cpu_pct"], figures["server_wakeups_per_s"])
 

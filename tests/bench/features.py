@@ -28,5 +28,5 @@ def main() -> None:
     table("Features, ns a task", ["Feature", f"C, {SMALL:,} tasks", "C++", "Fortran", f"C, {LARGE:,} tasks"])
     for feature, title in FEATURES.items():
         c, cpp, fortran = (figures["ns"] for figures in in_turns(
-            *(partial(time_one, language, feature, SMALL) for language in ("c", "cc", "f90"))))
+            *(partial(time_one, language, feature, SMALL) for language in ("c", "cc", "f90")), rounds=9, pick=min))
         row(title, c, times(cpp / c), times(fortran / c), time_one("c", feature, LARGE)["ns"])

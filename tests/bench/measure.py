@@ -8,10 +8,11 @@ Figures = dict[str, float]
 ROUNDS = int(os.environ.get("ROUNDS", "5"))
 
 
-def in_turns(*contenders: Callable[[], Figures], rounds: int = ROUNDS) -> list[Figures]:
-    """Runs the contenders alternately, so that noise hits all alike, and gives each one's medians."""
+def in_turns(*contenders: Callable[[], Figures], rounds: int = ROUNDS,
+             pick: Callable[[list[float]], float] = statistics.median) -> list[Figures]:
+    """Runs the contenders alternately, so that noise hits all alike, and gives each one's figures."""
     runs = [[contender() for contender in contenders] for _ in range(rounds)]
-    return [{key: statistics.median(run[key] for run in own) for key in own[0]} for own in zip(*runs)]
+    return [{key: pick([run[key] for run in own]) for key in own[0]} for own in zip(*runs)]
 
 
 def number(value: float) -> str:

@@ -9,10 +9,10 @@ from functools import partial
 from pathlib import Path
 
 from harness.broker import Broker
-from harness.processes import fields, mpirun, resident_mb, run, status
+from harness.processes import fields, mpirun, resident_mb, run, started, status, wait_until
 
 from .measure import Figures, in_turns, row, table
-from .peers import DRIVERS
+from .peers import DRIVERS, driver, serving
 
 
 def milliseconds(action: Callable[[], object], repeats: int = 1) -> float:
@@ -49,7 +49,7 @@ def long_queues() -> None:
 
 def churn() -> None:
     table("lulld's MB after so many tasks have passed", ["Job", "1M", "4M", "7M", "10M", "Journal at the end, MB"])
-    for job in ([], ["j"]):
+    for job in ((), ("j",)):
         with tempfile.TemporaryDirectory(dir="/var/tmp") as folder, Broker(Path(folder)) as broker:
             member = broker.member("create", *job)
             sizes = []
@@ -74,7 +74,20 @@ def attaching() -> None:
     row("Private, and started by this attach", cold["attach_ms"])
 
 
+def status_under_load() -> None:
+    with serving("lull") as (folder, _):
+        env = {"LULL_SOCKET": str(folder / "lull.sock"), "PRODUCER_BATCH": "256"}
+        idle = milliseconds(partial(status, env), 20)
+        with started(driver("lull"), "farm", 2_000_000, env=env):
+            wait_until(lambda: status(env)["jobs"])
+            loaded = milliseconds(partial(status, env), 20)
+    table("`lull status`", ["Broker", "ms"])
+    row("Idle", idle)
+    row("Running a farm at full speed on all cores", loaded)
+
+
 def main() -> None:
+    status_under_load()
     long_queues()
     churn()
     attaching()

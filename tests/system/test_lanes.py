@@ -4,13 +4,14 @@ import mmap
 import os
 import queue
 import random
+import signal
 import socket
 import struct
 from pathlib import Path
 
 import grpc
 import pytest
-from harness.processes import wait_until
+from harness.processes import costs, wait_until
 
 REQUESTS_WRITTEN, REQUESTS_BYTES = 256, 512  # offsets in LaneMemory
 
@@ -86,3 +87,33 @@ def test_not_reading(rogue, broker):
     write((struct.pack("I", len(take)) + take) * 100)
     wait_until(lambda: int(broker.status()["jobs"][0]["queues"][0]["running"]) > 10000)
     assert boss("take q") == "x" * 64
+
+
+def on_lane(member):
+    assert {member("sync") for _ in range(40)} == {"ok"} and has_lane(member)
+    return member
+
+
+def test_the_daemon_dies_again_and_again_under_a_member_that_is_writing(broker):
+    broker.env["LULL_TRANSPORT"] = "lane"
+    member = broker.member("create")
+    for _ in range(3):
+        on_lane(member)
+        broker.process.send_signal(signal.SIGSTOP)
+        member.tell("fill q 40000")  # more than the ring holds
+        wait_until(lambda: costs([member.process.pid], 0.05)[0].cpu_percent < 5)
+        broker.restart()
+        assert member.hear() == "ok"
+    assert member("sync") == "ok"
+    assert broker.status()["jobs"][0]["queues"][0]["waiting"] == "120000"
+
+
+def test_a_finish_in_the_lane_counts_though_its_worker_dies_first(broker):
+    broker.env["LULL_TRANSPORT"] = "lane"
+    boss, worker = broker.member("create", "j"), on_lane(broker.member("connect", "j"))
+    assert [boss("submit q x"), worker("take q")] == ["ok", "x"]
+    broker.process.send_signal(signal.SIGSTOP)
+    assert worker("finish x X") == "ok"
+    worker.kill()
+    broker.process.send_signal(signal.SIGCONT)
+    assert boss("collect q") == "X"
