@@ -139,8 +139,9 @@ v1::StatusReply Broker::Status(uid_t caller, const v1::StatusRequest& request) c
   *reply.mutable_daemon() = OwnStatus(started_);
   for (const auto& [key, job] : jobs_) {
     if ((caller != 0 && caller != key.user) ||
-        (!request.job().empty() && request.job() != key.name))
+        (!request.job().empty() && request.job() != key.name)) {
       continue;
+    }
     if (auto status = job->Status()) *reply.add_jobs() = *std::move(status);
   }
   std::ranges::sort(*reply.mutable_jobs(), std::greater(), &v1::JobStatus::age_seconds);

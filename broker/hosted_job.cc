@@ -128,8 +128,9 @@ void HostedJob::Dismiss(const Fault& fault) {
   for (const auto& [member, attendee] : std::exchange(attendees_, {})) {
     if (attendee.link != nullptr) attendee.link->Tell(fault.AsLastReply());
   }
-  for (const Applicant& applicant : std::exchange(applicants_, {}))
+  for (const Applicant& applicant : std::exchange(applicants_, {})) {
     applicant.link->Tell(fault.AsLastReply());
+  }
   observers_.Dismiss(fault.AsLastReply());
   // Its members cannot return, and its file may be what fills the disk.
   remove_ = key_.name.empty() && reopened_;

@@ -164,8 +164,9 @@ bool Lanes::Poll() {
   for (Instant now = start, last_move = start; !active_.empty(); now = Now()) {
     if (Round(now)) last_move = now;
     if (std::exchange(core_wanted_, false) || now - last_move > kQuickAnswer ||
-        now - start > kLongestPoll)
+        now - start > kLongestPoll) {
       break;
+    }
   }
   if (!active_.empty()) yielded_at_ = Now();
   return !active_.empty();

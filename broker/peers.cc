@@ -23,8 +23,9 @@ Fd Peers::Admit(Fd connection) {
   if (sockets.size() >= most_per_user_) {
     absl::erase_if(sockets,
                    [](const auto& socket) { return InodeOf(socket.first) != socket.second; });
-    if (sockets.size() >= most_per_user_)
+    if (sockets.size() >= most_per_user_) {
       throw Fault(v1::CODE_LIMIT, "user {} has {} sockets open", peer.uid, sockets.size());
+    }
   }
   const auto is_anothers = [&](int number) {
     const auto found = by_number_.find(number);

@@ -14,8 +14,9 @@ namespace {
 
 template <class T>
 std::span<T> GivenRoom(T* items, size_t most, std::string_view name) {
-  if (most == 0)
+  if (most == 0) {
     throw lull::Fault(lull::v1::CODE_INVALID, "`most` is 0, so nothing could be given");
+  }
   return GivenArray(items, most, name);
 }
 

@@ -74,8 +74,9 @@ void Client::Map(std::string_view queue, std::span<const lull_bytes> tasks,
                  "there; collect them first, and put children in another queue",
                  queue);
   };
-  if (const Account& account = AccountFor(queue); account.received < account.submitted)
+  if (const Account& account = AccountFor(queue); account.received < account.submitted) {
     throw refuse();
+  }
   const TaskId first = Submit(queue, tasks, {.parent = LULL_NO_PARENT});
   std::vector<std::shared_ptr<const void>> parcels;
   std::vector<lull_result> arrived(std::min<size_t>(tasks.size(), 4096));

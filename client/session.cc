@@ -133,8 +133,9 @@ v1::Reply& Session::Receive() {
 
 void Session::Confirm(size_t messages) {
   for (std::string& message : std::span(unconfirmed_).first(messages)) {
-    if (message.size() >= kLargeBytes && spare_.size() * message.size() < kSpareBytes)
+    if (message.size() >= kLargeBytes && spare_.size() * message.size() < kSpareBytes) {
       spare_.push_back(std::move(message));
+    }
   }
   unconfirmed_.erase(unconfirmed_.begin(), unconfirmed_.begin() + static_cast<ptrdiff_t>(messages));
   paced_ = 0;

@@ -5,17 +5,16 @@
 #   setup.sh --tests   also to test, check and benchmark it
 set -euo pipefail
 
-packages=(cmake g++ gfortran ninja-build pkg-config libabsl-dev libcli11-dev libfmt-dev libgrpc++-dev
-  libopenmpi-dev libprotobuf-dev libsqlite3-dev libsystemd-dev libxxhash-dev openmpi-bin protobuf-compiler
-  protobuf-compiler-grpc)
+packages=(cmake g++ gfortran libabsl-dev libc-ares-dev libcli11-dev libfmt-dev libgrpc++-dev
+  libopenmpi-dev libprotobuf-dev libre2-dev libsqlite3-dev libssl-dev libsystemd-dev libxxhash-dev
+  make ninja-build openmpi-bin pkg-config protobuf-compiler protobuf-compiler-grpc zlib1g-dev)
 case ${1-} in
   "") ;;
   --tests)
-    packages+=(beanstalkd clang clang-format clang-tidy cppzmq-dev ffindex git hpcc iproute2 libclang-rt-14-dev
-      libgmock-dev libgtest-dev
-      libhiredis-dev libmpich-dev libnats-dev librapidcheck-dev mpich mumps-test
-      mypy nats-server procps python3-grpcio python3-mpi4py python3-protobuf python3-pytest redis-server
-      scalapack-mpi-test shellcheck systemd)
+    packages+=(beanstalkd clang clang-format clang-tidy cppzmq-dev ffindex git hpcc iproute2
+      libclang-rt-14-dev libgmock-dev libgtest-dev libhiredis-dev libmpich-dev libnats-dev
+      librapidcheck-dev mpich mumps-test mypy nats-server procps python3-grpcio python3-mpi4py
+      python3-protobuf python3-pytest redis-server scalapack-mpi-test shellcheck systemd)
     ;;
   *) echo "usage: setup.sh [--tests]" >&2 && exit 2 ;;
 esac

@@ -19,8 +19,9 @@ int main(int argc, char** argv) {
 
   if (rank == 0) {
     const int factor = 7;
-    for (int to = 1; to < size; to++)
+    for (int to = 1; to < size; to++) {
       lull_submit(lull, inbox(to), &factor, sizeof factor, NULL, NULL);
+    }
     for (int from = 1; from < size; from++) {
       lull_result reply;
       lull_collect(lull, inbox(from), LULL_FOREVER, &reply);

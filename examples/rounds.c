@@ -29,8 +29,9 @@ int main(int argc, char** argv) {
   for (int round = 0; state.change > 1e-10; round++) {
     char queue[32];
     snprintf(queue, sizeof queue, "round-%d", round);
-    for (int row = 0; row < N && rank == 0; row++)
+    for (int row = 0; row < N && rank == 0; row++) {
       lull_submit(lull, queue, &row, sizeof row, NULL, NULL);
+    }
 
     /* The queue ends for all ranks at once, so none spins for long in the broadcast. */
     lull_task task;

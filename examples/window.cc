@@ -14,8 +14,9 @@ int Hits(unsigned seed) {
   std::mt19937 random(seed);
   std::uniform_real_distribution<double> unit;
   int hits = 0;
-  for (int dart = 0; dart < kDarts; ++dart)
+  for (int dart = 0; dart < kDarts; ++dart) {
     hits += std::hypot(unit(random), unit(random)) < 1 ? 1 : 0;
+  }
   return hits;
 }
 

@@ -9,7 +9,7 @@ files '*.sh' .ci/run | xargs -0 shellcheck
 files '*.py' ':!tests/system' | xargs -0 /usr/bin/mypy --strict --cache-dir build/mypy
 tidy() {
   xargs -0 -n 1 -P "$(nproc)" clang-tidy -p "$1" --quiet --extra-arg=-fno-caret-diagnostics \
-    --extra-arg=-Wno-unknown-warning-option
+    --extra-arg=-Wno-unknown-warning-option --extra-arg=-Wno-ignored-optimization-argument
 }
 files '*.c' '*.cc' ':!tests/fuzz' | tidy build
 files 'tests/fuzz/*.cc' | tidy build/address

@@ -38,8 +38,9 @@ bool Job::Expects(const v1::Join& join) const { return FindReturning(join) != nu
 v1::Welcome Job::Admit(Instant now, const v1::Join& join, v1::Arrival arrival, Effects& effects) {
   const Member* member = FindReturning(join);
   if (member == nullptr) {
-    if (join.returning())
+    if (join.returning()) {
       throw Fault(v1::CODE_NO_JOB, "the broker no longer counts this member in its job");
+    }
     v1::Record record;
     record.set_member(ledger_.header().last_member() + 1);
     arrival.set_seat(SeatFor(join));
@@ -192,8 +193,9 @@ void Job::Expire(Instant now, Effects& effects) {
 
 std::optional<Instant> Job::deadline() const {
   std::optional<Instant> first = recovery_deadline_ ? recovery_deadline_ : pace_deadline_;
-  if (!deadlines_.empty() && (!first || deadlines_.begin()->first < *first))
+  if (!deadlines_.empty() && (!first || deadlines_.begin()->first < *first)) {
     first = deadlines_.begin()->first;
+  }
   return first;
 }
 

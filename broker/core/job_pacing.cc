@@ -24,8 +24,9 @@ void Job::ReviewPace(Turn turn) {
       std::ranges::any_of(ledger_.queues(), [](const Queue& queue) { return queue.waiting > 0; });
   if (pressure_.high && any_waiting) {
     if (working) return pace_deadline_.reset();
-    if (!pace_deadline_ && ledger_.ended() != ended_when_stuck_)
+    if (!pace_deadline_ && ledger_.ended() != ended_when_stuck_) {
       pace_deadline_ = turn.now + kBetweenTasks;
+    }
     if (pace_deadline_ > turn.now) return;
     ended_when_stuck_ = ledger_.ended();
   }

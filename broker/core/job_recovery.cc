@@ -85,8 +85,9 @@ bool Job::CatchUp(Turn turn, MemberId id, Return& state, const std::map<MemberId
     v1::Update& update = state.updates.front();
     const bool stored = update.sequence() != 0 && update.sequence() <= member->sequence;
     if (stored && !KeepOnlyAnswers(update)) continue;
-    if (!std::exchange(force, false) && std::ranges::any_of(update.finish().ids(), to_come))
+    if (!std::exchange(force, false) && std::ranges::any_of(update.finish().ids(), to_come)) {
       return moved;
+    }
     for (const TaskId task : update.finish().ids()) ledger_.Claim(*member, task);
     Accept(turn, *member, update);
   }

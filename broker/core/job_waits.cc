@@ -52,8 +52,9 @@ void Job::Begin(Turn turn, Member& member, v1::Request& request) {
 Queue& Job::QueueToWaitFor(const std::string& name) {
   if (Queue* queue = ledger_.FindQueue(name)) return *queue;
   CheckName("queue", name);
-  if (!pressure_.refuse_results.empty())
+  if (!pressure_.refuse_results.empty()) {
     throw Fault(v1::CODE_LIMIT, "{}", pressure_.refuse_results);
+  }
   return ledger_.QueueNamed(name);
 }
 
@@ -134,8 +135,9 @@ void Job::TryCollect(Turn turn, Member& member) {
 }
 
 void Job::BeginCall(Turn turn, Member& member, v1::Call& call) {
-  if (!pressure_.refuse_results.empty())
+  if (!pressure_.refuse_results.empty()) {
     throw Fault(v1::CODE_LIMIT, "{}", pressure_.refuse_results);
+  }
   CheckCall(ledger_, member, call, max_task_size_);
   Queue& queue = ledger_.QueueNamed(call.queue());
   member.wait.kind = Wait::kCall;

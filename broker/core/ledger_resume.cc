@@ -60,8 +60,9 @@ uint64_t Ledger::SkipKnown(Account& account, v1::Payloads& tasks) {
   sizes.erase(sizes.begin(), sizes.begin() + count);
   account.submitted += count;
   account.scanned = false;
-  if (account.submitted == account.known)
+  if (account.submitted == account.known) {
     bytes_ -= std::exchange(account.digests, {}).size() * sizeof(uint64_t);
+  }
   return count;
 }
 

@@ -237,8 +237,9 @@ void Ledger::Cancel(Instant now, Queue& queue) {
   } else {
     for (const Queue::Place& place : queue.line) {
       for (uint32_t at = 0; at < place.batch->size(); ++at) {
-        if (place.batch->tasks[at].phase == Task::kWaiting)
+        if (place.batch->tasks[at].phase == Task::kWaiting) {
           ids.push_back(place.batch->first_id + at);
+        }
       }
     }
     std::ranges::sort(ids);

@@ -66,8 +66,9 @@ void JournalFile::RefuseAsDamaged(std::string_view why) const {
 int JournalFile::Check(int code) const {
   if (code == SQLITE_OK || code == SQLITE_ROW || code == SQLITE_DONE) return code;
   const std::string cause = Printable(sqlite3_errmsg(database_.get()));
-  if (code == SQLITE_CORRUPT || code == SQLITE_NOTADB || code == SQLITE_ERROR)
+  if (code == SQLITE_CORRUPT || code == SQLITE_NOTADB || code == SQLITE_ERROR) {
     RefuseAsDamaged(cause);
+  }
   if (code == SQLITE_BUSY) {
     throw Fault(v1::CODE_BUSY, "another broker, perhaps on another node, is using journal {}",
                 Printable(path_.string()));
@@ -170,8 +171,9 @@ uint64_t JournalFile::BytesOf(const fs::path& path) {
   uint64_t bytes = 0;
   for (const char* suffix : kSuffixes) {
     std::error_code missing;
-    if (const uint64_t size = fs::file_size(path.string() + suffix, missing); !missing)
+    if (const uint64_t size = fs::file_size(path.string() + suffix, missing); !missing) {
       bytes += size;
+    }
   }
   return bytes;
 }
@@ -186,8 +188,9 @@ fs::path JournalFile::SetAside(const fs::path& path) {
     aside = fmt::format("{}.set-aside-{}", path.string(), number);
   }
   for (const char* suffix : kSuffixes) {
-    if (fs::exists(path.string() + suffix))
+    if (fs::exists(path.string() + suffix)) {
       fs::rename(path.string() + suffix, aside.string() + suffix);
+    }
   }
   return aside;
 }

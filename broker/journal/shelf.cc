@@ -51,8 +51,9 @@ std::vector<JobKey> Shelf::Unnamed() const {
   std::vector<JobKey> jobs;
   for (const fs::path& path : JournalsIn(unnamed_)) {
     JobKey job;
-    if (std::sscanf(path.filename().c_str(), "%u-%" SCNx64, &job.user, &job.id) == 2)
+    if (std::sscanf(path.filename().c_str(), "%u-%" SCNx64, &job.user, &job.id) == 2) {
       jobs.push_back(job);
+    }
   }
   return jobs;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <filesystem>
+#include <tuple>
 #include <vector>
 
 #include "options.h"
@@ -10,7 +11,9 @@ namespace lull {
 
 // A job's identity: a name, or else an id.
 struct JobKey {
-  auto operator<=>(const JobKey&) const = default;
+  bool operator<(const JobKey& other) const {
+    return std::tie(user, name, id) < std::tie(other.user, other.name, other.id);
+  }
 
   uid_t user = 0;
   std::string name;

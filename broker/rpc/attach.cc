@@ -24,8 +24,9 @@ class Stream final : public Link, public Lane::Owner {
 
   void Send(v1::Reply reply) override {
     // A watcher that does not read needs no second reminder.
-    if (closed_ || (outbox_.size() >= kMostUnsent && reply.ByteSizeLong() == 0 && member == 0))
+    if (closed_ || (outbox_.size() >= kMostUnsent && reply.ByteSizeLong() == 0 && member == 0)) {
       return;
+    }
     if (on_lane_ && !reply.last()) return lane_->Send(reply);
     closed_ = reply.last();
     if (closed_ && lane_) lane_->Close();
@@ -72,8 +73,9 @@ class Stream final : public Link, public Lane::Owner {
       Drain();
       Break();
     } else if (!closed_) {
-      if (!has_asked && request_.join().nonce() != 0)
+      if (!has_asked && request_.join().nonce() != 0) {
         lane_.emplace(lanes_, *this, peer().uid, request_.join().nonce());
+      }
       on_lane_ = false;
       broker_.Receive(*this, request_);
       request_ = {};

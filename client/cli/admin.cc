@@ -37,8 +37,9 @@ v1::StatusReply FetchStatus(std::optional<std::string> job) {
   v1::StatusRequest request;
   request.set_job(job.value_or(""));
   v1::StatusReply status = Call(broker, /*start=*/false, &v1::Broker::Stub::Status, request);
-  if (job && status.jobs().empty())
+  if (job && status.jobs().empty()) {
     throw Fault(v1::CODE_NO_JOB, "no job named \"{}\" is running", *job);
+  }
   return status;
 }
 

@@ -47,8 +47,9 @@ int SendStarted(int code, int64_t count, MPI_Datatype type, int to, MPI_Comm com
   if (code != MPI_SUCCESS) return code;
   const SlotId receiver = CircleOf(comm).SlotOf(to);
   node.Ring(receiver);
-  if (receiver != kElsewhere && !IsComplete(*request))
+  if (receiver != kElsewhere && !IsComplete(*request)) {
     Track(*request, {{receiver}, Bytes(count, type)});
+  }
   RingPartners();
   return code;
 }

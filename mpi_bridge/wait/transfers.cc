@@ -30,8 +30,9 @@ int64_t OwedBetween(SlotId other) {
 
 int64_t Bytes(int64_t count, MPI_Datatype type) {
   MPI_Count size = 0;
-  if (count > 0 && type != MPI_DATATYPE_NULL && type != MPI_Datatype{})
+  if (count > 0 && type != MPI_DATATYPE_NULL && type != MPI_Datatype{}) {
     PMPI_Type_size_x(type, &size);
+  }
   return size > 0 ? count * size : 0;
 }
 

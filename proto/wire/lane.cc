@@ -93,12 +93,14 @@ void RingWriter::Copy(std::string_view& from, uint32_t& room) {
 bool RingReader::Advance() {
   if (std::exchange(whole_, false)) buffer_.clear();
   uint32_t available = ring_.written.load(std::memory_order_acquire) - read_;
-  if (available > Ring::kCapacity)
+  if (available > Ring::kCapacity) {
     throw Fault(v1::CODE_INVALID, "the lane's memory was overwritten");
+  }
   if (uint32_t size = 0; Fill(sizeof size, available)) {
     std::memcpy(&size, buffer_.data(), sizeof size);
-    if (size > max_size_)
+    if (size > max_size_) {
       throw Fault(v1::CODE_INVALID, "the lane holds a message of {} bytes", size);
+    }
     if (buffer_.capacity() < sizeof size + size) buffer_.reserve(sizeof size + size);
     whole_ = Fill(sizeof size + size, available);
   }

@@ -33,8 +33,9 @@ int main(int argc, char** argv) {
   }
   int done = 0;
   lull_result result;
-  while (lull_collect(lull, "q", LULL_FOREVER, &result) == LULL_OK)
+  while (lull_collect(lull, "q", LULL_FOREVER, &result) == LULL_OK) {
     done += result.outcome == LULL_DONE;
+  }
   if (rank == 0) {
     printf("percent=%.1f attach_ms=%.2f\n", 100 * seconds * count / size / (MPI_Wtime() - start),
            (start - before) * 1e3);

@@ -34,7 +34,9 @@ def draw(points: dict[str, Figures]) -> str:
         x, y = x_of(point["cpu"]), y_of(point["latency"])
         colour = "#c2410c" if name == "Lull" else "#475569"
         offset, anchor = (-10, "end") if x > RIGHT - 150 else (10, "start")
+        crowded = any(0 < x_of(other["cpu"]) - x < 120 and abs(y_of(other["latency"]) - y) < 16
+                      for other in points.values())
         parts += [f'<circle cx="{x:.0f}" cy="{y:.0f}" r="6" fill="{colour}"/>',
-                  text(x + offset, y + 4, f"{name}, {number(point['latency'])} µs", f'fill="{colour}" text-anchor="{anchor}"')]
+                  text(x + offset, y + (-12 if crowded else 4), f"{name}, {number(point['latency'])} µs", f'fill="{colour}" text-anchor="{anchor}"')]
     return ('<svg xmlns="http://www.w3.org/2000/svg" width="700" height="370" font-family="sans-serif" '
             'font-size="13">\n' + "\n".join(parts) + "\n</svg>\n")

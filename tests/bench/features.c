@@ -25,8 +25,9 @@ static void work(const char* queue, int grow) {
 
 static void collect(const char* queue) {
   lull_result result;
-  while (lull_collect(lull, queue, LULL_FOREVER, &result) == LULL_OK)
+  while (lull_collect(lull, queue, LULL_FOREVER, &result) == LULL_OK) {
     sum += *(const long*)result.data;
+  }
 }
 
 static void farm(const char* queue, long first, long last, int prioritized) {

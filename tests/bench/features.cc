@@ -17,8 +17,9 @@ struct Bench {
     const bool grow = last < count && first == last;
     client.Work(queue, [&](const lull::Task& task) {
       const long n = task.As<long>();
-      for (long child = 2 * n; grow && child <= std::min(2 * n + 1, count); ++child)
+      for (long child = 2 * n; grow && child <= std::min(2 * n + 1, count); ++child) {
         client.Submit(queue, child);
+      }
       return n;
     });
     Collect(queue);

@@ -79,7 +79,7 @@ def status_under_load() -> None:
         env = {"LULL_SOCKET": str(folder / "lull.sock"), "PRODUCER_BATCH": "256"}
         idle = milliseconds(partial(status, env), 20)
         with started(driver("lull"), "farm", 2_000_000, env=env):
-            wait_until(lambda: status(env)["jobs"])
+            wait_until(lambda: len(status(env)["jobs"]))
             loaded = milliseconds(partial(status, env), 20)
     table("`lull status`", ["Broker", "ms"])
     row("Idle", idle)

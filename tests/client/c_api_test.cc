@@ -22,8 +22,9 @@ TEST_F(CApi, FarmGivesEveryResultOnceWithItsIdAndIndex) {
   const std::jthread first(Echo, ranks[1], "q");
   const std::jthread second(Echo, ranks[2], "q");
   std::vector<lull_id> ids(kTasks);
-  for (int i = 0; i < kTasks; ++i)
+  for (int i = 0; i < kTasks; ++i) {
     ASSERT_OK(lull_submit(ranks[0], "q", &i, sizeof i, nullptr, &ids[i]));
+  }
   ASSERT_OK(lull_close(ranks[0], "q"));
   lull_result result;
   while (lull_collect(ranks[0], "q", LULL_FOREVER, &result) == LULL_OK) {
@@ -59,8 +60,9 @@ TEST_F(CApi, BatchesKeepBytesAlignedAndTerminated) {
 
 TEST_F(CApi, ABurstReachesTheBrokerWithoutAnotherCall) {
   const auto ranks = Launch(2);
-  for (int i = 0; i < 100; ++i)
+  for (int i = 0; i < 100; ++i) {
     ASSERT_OK(lull_submit(ranks[0], "q", &i, sizeof i, nullptr, nullptr));
+  }
   lull_task task;
   for (int i = 0; i < 100; ++i) ASSERT_OK(lull_take(ranks[1], "q", 60, &task));
 }

@@ -29,8 +29,9 @@ TEST_F(Patterns, ClonesGrowATreeWhoseResultsAllComeHomeThroughRestarts) {
   for (std::jthread& thread : threads) {
     thread = std::jthread([worker = client.Clone()]() mutable {
       worker.Work("q", [&](const lull::Task& task) {
-        if (const int depth = task.As<int>(); depth > 0)
+        if (const int depth = task.As<int>(); depth > 0) {
           worker.SubmitMany("q", std::vector(2, depth - 1));
+        }
         worker.Add("nodes", 1);
       });
     });
@@ -79,8 +80,8 @@ TEST_F(Patterns, MapGivesResultsInOrder) {
   lull::Client client = lull::Client::Create();
   const std::jthread worker([worker = client.Clone()]() mutable {
     while (auto tasks = worker.TakeMany("q", 100)) {
-      for (auto task = tasks->rbegin(); task != tasks->rend(); ++task)
-        task->Finish(-task->As<int>());
+      std::ranges::reverse(*tasks);
+      for (lull::Task& task : *tasks) task.Finish(-task.As<int>());
     }
   });
   std::vector<int> inputs(10'000);

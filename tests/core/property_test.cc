@@ -213,8 +213,9 @@ class History {
     RC_ASSERT(!model_.AllWaitUntimed());
     for (int rank = 0; rank < kRanks; ++rank) {
       const Model::Member& member = model_.members[rank];
-      if (!member.taking.empty())
+      if (!member.taking.empty()) {
         RC_ASSERT(!model_.Next(member.taking) && !model_.AllEnd(member.taking));
+      }
       if (member.collecting.empty()) continue;
       RC_ASSERT(!model_.AnyTask([&](const auto& task) { return Due(task, rank) && task.outcome; }));
       RC_ASSERT(

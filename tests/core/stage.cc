@@ -115,8 +115,9 @@ void Stage::Admit(const std::string& name, const v1::Join& join) {
 
 v1::Request Stage::RequestFor(const std::string& verb, Words words) {
   v1::Request request;
-  for (const std::string& seconds : TakeSettings(words, "for"))
+  for (const std::string& seconds : TakeSettings(words, "for")) {
     request.set_seconds(std::stod(seconds));
+  }
   if (verb == "take") {
     for (const std::string& most : TakeSettings(words, "most")) {
       request.mutable_take()->set_most(std::stoi(most));
@@ -133,8 +134,9 @@ v1::Request Stage::RequestFor(const std::string& verb, Words words) {
     request.set_leave(true);
   } else if (verb == "submit") {
     v1::Submit& submit = *request.add_updates()->mutable_submit();
-    for (const std::string& text : TakeSettings(words, "priority"))
+    for (const std::string& text : TakeSettings(words, "priority")) {
       submit.set_priority(std::stod(text));
+    }
     submit.set_queue(words.at(0));
     for (size_t at = 1; at < words.size(); ++at) Append(*submit.mutable_tasks(), words[at]);
   } else if (verb == "finish" || verb == "fail") {
@@ -149,10 +151,12 @@ v1::Request Stage::RequestFor(const std::string& verb, Words words) {
   } else if (verb == "configure") {
     v1::Configure& settings = *request.add_updates()->mutable_configure();
     settings.set_queue(words.at(0));
-    for (const std::string& text : TakeSettings(words, "attempts"))
+    for (const std::string& text : TakeSettings(words, "attempts")) {
       settings.set_attempts(std::stoi(text));
-    for (const std::string& text : TakeSettings(words, "open"))
+    }
+    for (const std::string& text : TakeSettings(words, "open")) {
       settings.set_keep_open(text == "yes");
+    }
   } else {
     *request.add_updates()->mutable_change() = ChangeFrom(verb, words.at(0), words.at(1));
   }

@@ -36,8 +36,16 @@ class Member {
     if (verb == "collect") return Show(client_.Collect(name, timeout));
     if (verb == "call") return Show(client_.Call(name, text, lull::kForever));
     if (verb == "get") return std::to_string(static_cast<int>(client_.Get(name)));
-    if (verb == "set" || verb == "add") {
-      verb == "set" ? client_.Set(name, std::stod(text)) : client_.Add(name, std::stod(text));
+    if (verb == "fork") return Fork();
+    return Do(verb, name, text);
+  }
+
+ private:
+  std::string Do(const std::string& verb, const std::string& name, const std::string& text) {
+    if (verb == "set") {
+      client_.Set(name, std::stod(text));
+    } else if (verb == "add") {
+      client_.Add(name, std::stod(text));
     } else if (verb == "child") {
       client_.Submit(name, text);
     } else if (verb == "submit") {
@@ -52,8 +60,9 @@ class Member {
     } else if (verb == "fail") {
       held_.extract(name).mapped().Fail(text);
     } else if (verb == "drain") {
-      while (auto tasks = client_.TakeMany(name, 1000))
+      while (auto tasks = client_.TakeMany(name, 1000)) {
         client_.FinishMany(*tasks, std::vector<std::string>(tasks->size()));
+      }
     } else if (verb == "work") {
       for (long left = std::stol(text); left > 0; --left) client_.Take(name)->Finish();
     } else if (verb == "churn") {
@@ -64,8 +73,6 @@ class Member {
       client_.KeepOpen(name);
     } else if (verb == "detach") {
       client_.Detach();
-    } else if (verb == "fork") {
-      return Fork();
     } else if (verb == "sync") {
       client_.Sync();
     } else {
@@ -74,7 +81,6 @@ class Member {
     return "ok";
   }
 
- private:
   std::string Take(const std::string& queue, lull::Seconds timeout) {
     auto task = client_.Take(queue, timeout);
     if (!task) return Nothing(task);

@@ -16,8 +16,9 @@ int main(int argc, char** argv) {
   const int death = atoi(argv[3] + (once ? 5 : 0));
   lull_client* lull;
   lull_mpi_attach(MPI_COMM_WORLD, strcmp(argv[1], "-") ? argv[1] : NULL, &lull);
-  for (int i = 0; rank == 0 && i < atoi(argv[2]); i++)
+  for (int i = 0; rank == 0 && i < atoi(argv[2]); i++) {
     lull_submit(lull, "q", &i, sizeof i, NULL, NULL);
+  }
 
   lull_task task;
   while ((rank > 0 || size == 1) && lull_take(lull, "q", LULL_FOREVER, &task) == LULL_OK) {
@@ -35,8 +36,9 @@ int main(int argc, char** argv) {
   lull_result result;
   while (lull_collect(lull, "q", LULL_FOREVER, &result) == LULL_OK) {
     if (result.outcome == LULL_DONE) sum += *(const int*)result.data;
-    if (result.outcome != LULL_DONE)
+    if (result.outcome != LULL_DONE) {
       printf("task %zu: %s\n", result.index, (const char*)result.data);
+    }
   }
   if (rank == 0) printf("sum %d\n", sum);
   fflush(stdout);

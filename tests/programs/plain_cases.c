@@ -19,13 +19,15 @@ static void early_worker(void) {
     MPI_Sendrecv_replace(&i, 1, MPI_INT, 0, 0, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
   }
   if (rank != 0) return;
-  for (int w = 0; w < 3; w++)
+  for (int w = 0; w < 3; w++) {
     MPI_Irecv(&numbers[w], 1, MPI_INT, w + 1, 0, MPI_COMM_WORLD, &requests[w]);
+  }
   for (int i = 0, w; i < 2 * REQUESTS; i++) {
     MPI_Waitany(3, requests, &w, MPI_STATUS_IGNORE);
     MPI_Send(&numbers[w], 1, MPI_INT, w + 1, 0, MPI_COMM_WORLD);
-    if (++served[w] < REQUESTS)
+    if (++served[w] < REQUESTS) {
       MPI_Irecv(&numbers[w], 1, MPI_INT, w + 1, 0, MPI_COMM_WORLD, &requests[w]);
+    }
   }
   MPI_Cancel(&requests[0]);
   MPI_Wait(&requests[0], MPI_STATUS_IGNORE);
@@ -56,9 +58,10 @@ static void spawn(char** argv) {
   MPI_Comm other;
   MPI_Comm_get_parent(&other);
   const int is_child = other != MPI_COMM_NULL;
-  if (!is_child)
+  if (!is_child) {
     MPI_Comm_spawn(argv[0], argv + 1, 1, MPI_INFO_NULL, 0, MPI_COMM_SELF, &other,
                    MPI_ERRCODES_IGNORE);
+  }
   int pid = getpid();
   MPI_Sendrecv_replace(&pid, 1, MPI_INT, 0, 0, 0, 0, other, MPI_STATUS_IGNORE);
   if (!is_child) await_sleep(pid, "a spawned process");

@@ -111,9 +111,10 @@ class Result : public Readable<Result> {
   }
 
   std::string_view Data() const {
-    if (*age_ != born_)
+    if (*age_ != born_) {
       throw Error(LULL_INVALID,
                   "a result's data lasts only until the next result; copy it out first");
+    }
     return {static_cast<const char*>(result_.data), result_.size};
   }
 
