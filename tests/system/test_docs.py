@@ -18,5 +18,6 @@ def test_page(page):
     examples = [squeezed(path.read_text()) for path in SOURCE.glob("examples/*.*")]
     for block in re.findall(r"^```(?:c|cpp|fortran)\n(.*?)^```", text, re.S | re.M):
         assert any(squeezed(block) in example for example in examples), block
-    for link in re.findall(r"\]\(([^)#]+)", text):
+    prose = re.sub(r"^```.*?^```", "", text, flags=re.S | re.M)
+    for link in re.findall(r"\]\(([^)#]+)", prose):
         assert (page.parent / link).exists(), link
