@@ -9,7 +9,7 @@ import sqlite3
 from fnmatch import fnmatch
 
 import pytest
-from harness.processes import BUILD, SOURCE, mpirun, run, status, wait_until
+from harness.processes import BUILD, SOURCE, mpirun, run, wait_until
 
 FARM = BUILD / "tests/programs/mortal_farm"
 
@@ -194,9 +194,9 @@ def test_a_full_disk_is_an_error_and_loses_nothing_confirmed(broker):
     converse(broker, SECOND_LAUNCH)
 
 
-def test_a_private_broker_that_exits_keeps_an_unfinished_job(prefix, no_broker):
+def test_a_private_broker_that_exits_keeps_an_unfinished_job(prefix, folder, no_broker):
     env = no_broker | {"LULLD_LINGER": "0.2"}
     member = [prefix / "tests/programs/member", "create", "j"]
     run(*member, stdin="submit q x\n", env=env)
-    wait_until(lambda: "daemon" not in status(env))
+    wait_until(lambda: not list(folder.glob("lull-*/lull.sock")))
     assert run(*member, stdin="take q\n", env=env).stdout == "joined\nx\n"
