@@ -48,9 +48,10 @@ void Keeper::Run() {
   pthread_setname_np(pthread_self(), "lull-keeper");
   for (epoll_event event{};;) {
     if (epoll_wait(*epoll_, &event, 1, -1) != 1) continue;
-    if (event.data.u64 == kQuit) return;
-    if (event.data.u64 >= kFirstSocket) {
-      hung_up_ = std::max<uint64_t>(hung_up_, event.data.u64);
+    const uint64_t meaning = event.data.u64;  // a copy, since the struct is packed
+    if (meaning == kQuit) return;
+    if (meaning >= kFirstSocket) {
+      hung_up_ = std::max(hung_up_.load(), meaning);
     } else if (uint64_t expirations = 0; read(*timer_, &expirations, sizeof expirations) > 0) {
       reminder_set_ = false;
     }
