@@ -3,19 +3,25 @@
 #include <malloc.h>
 #include <sys/random.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 
 #include <absl/time/time.h>
 
 #include <fstream>
 #include <set>
 
+#include "wire/descriptor_passing.h"
 #include "wire/rules.h"
 #include "wire/text.h"
+#include "wire/whereabouts.h"
 
 namespace lull {
 namespace {
 
 namespace fs = std::filesystem;
+
+// For other nodes, when a status is gathered.
+constexpr std::chrono::seconds kTimeToAnswer{2};
 
 v1::DaemonStatus OwnStatus(Instant started) {
   rusage usage{};
@@ -69,9 +75,16 @@ std::string NameIn(const fs::path& path) try {
 
 }  // namespace
 
+Broker::Tenant::Tenant(Broker& broker, uid_t user)
+    : quota(broker.options_),
+      facilities{broker.reactor_, broker.options_, user, quota,
+                 [&broker, user] { broker.NoteChange(user); }} {}
+
+void Broker::NoteChange(uid_t /*user*/) {}
+
 Broker::Broker(Reactor& reactor, const Options& options)
     : reactor_(reactor), options_(options), shelf_(options) {
-  for (const JobKey& key : shelf_.Unnamed()) Host(key);
+  for (const JobKey& key : shelf_.Unfinished()) Host(key);
 }
 
 void Broker::Receive(Link& link, v1::Request& request) {
@@ -87,6 +100,7 @@ void Broker::Join(Link& link, v1::Request& request) try {
   const v1::Join& join = request.join();
   const JobKey key = KeyFor(link.peer().uid, join);
   if (!join.returning()) QuotaOf(key.user).CheckLink();
+  if (Relay* relay = FindRelay(key, join)) return relay->Receive(link, request);
   if (!jobs_.contains(key) && !fs::exists(shelf_.PathOf(key))) {
     if (!join.has_launch() || join.returning()) throw NoSuchJob(key);
     QuotaOf(key.user).CheckJob(TakeStock(key.user));
@@ -98,10 +112,45 @@ void Broker::Join(Link& link, v1::Request& request) try {
   link.Tell(Fault(v1::CODE_SYSTEM, "{}", Printable(error.what())).AsLastReply());
 }
 
+void Broker::Register(Fd connection) {
+  BoardHello hello;
+  const Fd file = ReceiveDescriptor(connection, hello);
+  struct stat board {};
+  if (!file || hello.magic != BoardHello::kMagic || fstat(*file, &board) != 0) {
+    throw Fault(v1::CODE_UNSUPPORTED, "a drop-in is of another version");
+  }
+  const std::pair place(PeerOf(connection).uid, board.st_ino);
+  Facilities& facilities = FacilitiesOf(place.first);
+  if (!facilities.quota.HasLinkToSpare() || facilities.quota.Overdrawn()) return;
+  const auto on_gone = [this, place] {
+    drop_ins_.erase(place);
+    NoteDeparture();
+  };
+  drop_ins_.try_emplace(place, facilities, hello, file, on_gone)
+      .first->second.Add(hello, std::move(connection));
+}
+
+// Null for a job of this node.
+Relay* Broker::FindRelay(const JobKey& key, const v1::Join& join) {
+  if (join.has_home()) {
+    const std::pair place(key.user, join.home().secret());
+    const auto on_gone = [this, place] {
+      relays_.erase(place);
+      NoteDeparture();
+    };
+    return &relays_.try_emplace(place, FacilitiesOf(key.user), join, on_gone).first->second;
+  }
+  if (!join.has_guest() || jobs_.contains(key)) return nullptr;
+  for (auto& [place, relay] : relays_) {
+    if (place.first == key.user && relay.name() == key.name) return &relay;
+  }
+  return nullptr;
+}
+
 HostedJob& Broker::Host(const JobKey& key) {
   if (!jobs_.contains(key)) {
     auto job = std::make_unique<HostedJob>(
-        reactor_, key, shelf_.PathOf(key), options_, QuotaOf(key.user),
+        FacilitiesOf(key.user), shelf_, key,
         [this, key](HostedJob::Applicants applicants) { Retire(key, std::move(applicants)); });
     jobs_[key] = std::move(job);
     if (!key.name.empty()) TakeStock(key.user);
@@ -113,6 +162,11 @@ void Broker::Retire(const JobKey& key, HostedJob::Applicants applicants) {
   jobs_.erase(key);
   if (!key.name.empty()) TakeStock(key.user);
   for (HostedJob::Applicant& applicant : applicants) Join(*applicant.link, applicant.request);
+  NoteChange(key.user);
+  NoteDeparture();
+}
+
+void Broker::NoteDeparture() {
   if (!idle()) return;
   malloc_trim(0);
   on_idle_();
@@ -134,18 +188,31 @@ uint64_t Broker::TakeStock(uid_t user) {
   return jobs;
 }
 
-v1::StatusReply Broker::Status(uid_t caller, const v1::StatusRequest& request) const {
-  v1::StatusReply reply;
-  *reply.mutable_daemon() = OwnStatus(started_);
+void Broker::Status(uid_t caller, const v1::StatusRequest& request,
+                    std::function<void(v1::StatusReply)> on_done) {
+  const auto survey = std::make_shared<Survey>(
+      reactor_, kTimeToAnswer, [on_done = std::move(on_done)](v1::StatusReply reply) {
+        std::ranges::sort(*reply.mutable_jobs(), std::greater(), &v1::JobStatus::age_seconds);
+        for (v1::JobStatus& job : *reply.mutable_jobs()) {
+          if (job.ranks() > 0)
+            std::ranges::sort(*job.mutable_members(), {}, &v1::MemberStatus::rank);
+        }
+        on_done(std::move(reply));
+      });
+  const auto is_wanted = [&](uid_t user, const std::string& name) {
+    return (caller == 0 || caller == user) && (request.job().empty() || request.job() == name);
+  };
+  *survey->reply().mutable_daemon() = OwnStatus(started_);
   for (const auto& [key, job] : jobs_) {
-    if ((caller != 0 && caller != key.user) ||
-        (!request.job().empty() && request.job() != key.name)) {
-      continue;
-    }
-    if (auto status = job->Status()) *reply.add_jobs() = *std::move(status);
+    if (!is_wanted(key.user, key.name)) continue;
+    if (auto status = job->Status()) *survey->reply().add_jobs() = *std::move(status);
   }
-  std::ranges::sort(*reply.mutable_jobs(), std::greater(), &v1::JobStatus::age_seconds);
-  return reply;
+  for (auto& [place, relay] : relays_) {
+    if (is_wanted(place.first, relay.name())) relay.AddTo(survey);
+  }
+  for (auto& [place, job] : drop_ins_) {
+    if (is_wanted(place.first, "")) job.AddTo(survey);
+  }
 }
 
 v1::ListReply Broker::List(uid_t caller) const {
@@ -193,6 +260,8 @@ v1::Reply Broker::Remove(uid_t caller, const v1::RemoveRequest& request) try {
 void Broker::Suspend() {
   suspended_ = true;
   for (const auto& [key, job] : jobs_) job->Suspend();
+  relays_.clear();
+  drop_ins_.clear();
 }
 
 }  // namespace lull

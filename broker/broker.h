@@ -4,15 +4,15 @@
 #include <map>
 #include <memory>
 
+#include "drop_in/drop_in_job.h"
 #include "hosted_job.h"
-#include "options.h"
+#include "span/relay.h"
 
 namespace lull {
 
 class Broker {
  public:
-  // Takes up the unnamed jobs that the last daemon left. A named one is loaded when it is asked
-  // for.
+  // Takes up the unfinished jobs that the last daemon left. Others are loaded when asked for.
   Broker(Reactor& reactor, const Options& options);
 
   // Carries out a request, whose payloads may be moved out. Any reply goes to the link, now or
@@ -21,7 +21,12 @@ class Broker {
   // The link is closed, and will not be used again.
   void Lose(Link& link);
 
-  v1::StatusReply Status(uid_t caller, const v1::StatusRequest& request) const;
+  // For a connection that has sent a BoardHello. Throws a Fault if it is turned away.
+  void Register(Fd connection);
+
+  // `on_done` is called once, perhaps later, and no later than Suspend.
+  void Status(uid_t caller, const v1::StatusRequest& request,
+              std::function<void(v1::StatusReply)> on_done);
   v1::ListReply List(uid_t caller) const;
   v1::Reply Remove(uid_t caller, const v1::RemoveRequest& request);
 
@@ -30,15 +35,28 @@ class Broker {
   void Suspend();
 
   // True if exiting would lose nothing.
-  bool idle() const { return jobs_.empty(); }
+  bool idle() const { return jobs_.empty() && relays_.empty() && drop_ins_.empty(); }
   // `handler` is called whenever the broker has become idle.
   void OnIdle(std::function<void()> handler) { on_idle_ = std::move(handler); }
 
  private:
+  struct Tenant {
+    Tenant(Broker& broker, uid_t user);
+
+    Quota quota;
+    Facilities facilities;
+  };
+
   void Join(Link& link, v1::Request& request);
+  Relay* FindRelay(const JobKey& key, const v1::Join& join);
+  void NoteDeparture();
+  void NoteChange(uid_t user);
   HostedJob& Host(const JobKey& key);
   void Retire(const JobKey& key, HostedJob::Applicants applicants);
-  Quota& QuotaOf(uid_t user) { return quotas_.try_emplace(user, options_).first->second; }
+  Facilities& FacilitiesOf(uid_t user) {
+    return tenants_.try_emplace(user, *this, user).first->second.facilities;
+  }
+  Quota& QuotaOf(uid_t user) { return FacilitiesOf(user).quota; }
   // Brings the user's quota up to date with their shelved jobs, and returns how many jobs they
   // have.
   uint64_t TakeStock(uid_t user);
@@ -47,8 +65,10 @@ class Broker {
   const Options& options_;
   const Shelf shelf_;
   const Instant started_ = Now();
-  std::map<uid_t, Quota> quotas_;
+  std::map<uid_t, Tenant> tenants_;
   std::map<JobKey, std::unique_ptr<HostedJob>> jobs_;
+  std::map<std::pair<uid_t, std::string>, Relay> relays_;  // by user and secret
+  std::map<std::pair<uid_t, ino_t>, DropInJob> drop_ins_;  // by user and board
   bool suspended_ = false;
   std::function<void()> on_idle_ = [] {};
 };

@@ -13,11 +13,12 @@ void Door::Sort(Silent::iterator entry) {
   silent_.erase(entry);
   char first = 0;
   if (recv(*connection, &first, 1, MSG_PEEK) != 1) return;
-  if (first != LaneHello::kMagic[0]) return server_.Adopt(std::move(connection));
   try {
-    lanes_.Open(connection);
+    if (first == LaneHello::kMagic[0]) return lanes_.Open(connection);
+    if (first == BoardHello::kMagic[0]) return broker_.Register(std::move(connection));
+    server_.Adopt(std::move(connection));
   } catch (const Fault&) {
-    // The member sees the connection close, and stays on its stream.
+    // The process sees the connection close, and does without.
   }
 }
 

@@ -1,4 +1,4 @@
-// Sorts new connections by their first byte: gRPC, or a request for a lane.
+// Sorts new connections by their first byte: gRPC, a request for a lane, or a drop-in's board.
 #pragma once
 
 #include <list>
@@ -11,8 +11,8 @@ namespace lull {
 
 class Door {
  public:
-  Door(Reactor& reactor, Peers& peers, rpc::Server& server, Lanes& lanes)
-      : reactor_(reactor), peers_(peers), server_(server), lanes_(lanes) {}
+  Door(Reactor& reactor, Peers& peers, rpc::Server& server, Lanes& lanes, Broker& broker)
+      : reactor_(reactor), peers_(peers), server_(server), lanes_(lanes), broker_(broker) {}
 
   // Throws a Fault if the connection's user has too many.
   void Admit(Fd connection);
@@ -27,6 +27,7 @@ class Door {
   Peers& peers_;
   rpc::Server& server_;
   Lanes& lanes_;
+  Broker& broker_;
   Silent silent_;
 };
 

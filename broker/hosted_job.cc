@@ -6,21 +6,22 @@
 
 namespace lull {
 
-HostedJob::HostedJob(Reactor& reactor, JobKey key, std::filesystem::path path,
-                     const Options& options, Quota& quota, std::function<void(Applicants)> on_gone)
-    : reactor_(reactor),
+HostedJob::HostedJob(Facilities& facilities, const Shelf& shelf, JobKey key,
+                     std::function<void(Applicants)> on_gone)
+    : facilities_(facilities),
+      shelf_(shelf),
       key_(std::move(key)),
       created_(Now()),
-      quota_(quota),
       on_gone_(std::move(on_gone)),
-      job_(options.max_task_size),
-      deadline_(reactor,
+      job_(facilities.options.max_task_size),
+      deadline_(facilities.reactor,
                 [this] {
                   job_.Expire(Now(), effects_);
                   CarryOut();
                 }),
-      roll_call_(reactor, [this] { BuryUnseen(); }),
-      journal_(reactor, std::move(path), /*durable=*/!key_.name.empty(), job_, effects_,
+      roll_call_(facilities.reactor, [this] { CallRoll(); }),
+      journal_(facilities.reactor, shelf.PathOf(key_), /*durable=*/!key_.name.empty(), job_,
+               effects_,
                {.on_progress = [this] { OnJournalProgress(); },
                 .on_failure =
                     [this](const Fault& fault) {
@@ -29,7 +30,7 @@ HostedJob::HostedJob(Reactor& reactor, JobKey key, std::filesystem::path path,
                       Leave();
                     }}) {}
 
-HostedJob::~HostedJob() { quota_.Update(usage_, {}); }
+HostedJob::~HostedJob() { facilities_.quota.Update(usage_, {}); }
 
 void HostedJob::Receive(Link& link, v1::Request& request) {
   if (link.job == nullptr) {
@@ -39,7 +40,7 @@ void HostedJob::Receive(Link& link, v1::Request& request) {
     AdmitApplicants();
   } else if (link.member != 0) {
     observers_.NoteRequestOf(link.member);
-    quota_.Describe(job_.pressure());
+    facilities_.quota.Describe(job_.pressure());
     job_.Apply(Now(), link.member, request, effects_);
   } else {
     Lose(link);
@@ -82,6 +83,11 @@ void HostedJob::CarryOut() {
   if (const auto deadline = job_.deadline()) deadline_.RingBy(*deadline);
   journal_.Write(awaited);
   Account();
+  facilities_.note_change();
+  if (far_members_) {
+    far_members_->NoteChange();
+    if (!NeedsGate()) roll_call_.RingBy(Now());  // not here, since a trunk may be calling us
+  }
   if (attendees_.empty() && applicants_.empty()) {
     journal_.Close(remove_ || key_.name.empty() || job_.ledger().header().id() == 0);
   }
@@ -89,7 +95,11 @@ void HostedJob::CarryOut() {
 
 void HostedJob::Deliver(Delivery& delivery) {
   const auto found = attendees_.find(delivery.to);
-  if (found == attendees_.end() || found->second.link == nullptr) return;
+  if (found == attendees_.end()) return;
+  if (found->second.link == nullptr) {
+    if (delivery.reply.last()) attendees_.erase(found);
+    return;
+  }
   Attendee& attendee = found->second;
   Link& link = *attendee.link;
   v1::Reply& reply = delivery.reply;
@@ -103,9 +113,11 @@ void HostedJob::Deliver(Delivery& delivery) {
 }
 
 void HostedJob::Account() {
+  // A job that spans nodes is charged for its trunks, and not for each of its members.
+  const uint64_t links = attendees_.size() + applicants_.size() + observers_.size();
   const Usage usage{reopened_ ? job_.ledger().bytes() : 0, journal_.bytes(),
-                    attendees_.size() + applicants_.size() + observers_.size()};
-  quota_.Update(std::exchange(usage_, usage), usage);
+                    links - std::min(links, far_members_ ? far_members_->links() : 0)};
+  facilities_.quota.Update(std::exchange(usage_, usage), usage);
 }
 
 void HostedJob::Remove() {
@@ -122,6 +134,7 @@ void HostedJob::Suspend() {
   }
   for (const Applicant& applicant : applicants_) applicant.link->job = nullptr;
   observers_.Dismiss(Fault(v1::CODE_NO_BROKER, "the broker is stopping").AsLastReply());
+  far_members_.reset();
 }
 
 void HostedJob::Dismiss(const Fault& fault) {
@@ -138,9 +151,9 @@ void HostedJob::Dismiss(const Fault& fault) {
 
 void HostedJob::Leave() {
   if (remove_) journal_.DeleteFile();
+  CloseGate();
   for (const Applicant& applicant : applicants_) applicant.link->job = nullptr;
-  const auto on_gone = on_gone_;
-  on_gone(std::move(applicants_));
+  CallCopy(on_gone_, std::move(applicants_));
 }
 
 std::optional<v1::JobStatus> HostedJob::Status() const {

@@ -10,13 +10,13 @@
 #include "journal/journal.h"
 #include "journal/shelf.h"
 #include "observers.h"
-#include "quota.h"
+#include "span/far_members.h"
 
 namespace lull {
 
 Fault NoSuchJob(const JobKey& job);
 
-class HostedJob {
+class HostedJob final : public Link::Owner {
  public:
   // A link that has asked to join, and must wait for the journal.
   struct Applicant {
@@ -26,14 +26,16 @@ class HostedJob {
   using Applicants = std::list<Applicant>;
 
   // `on_gone` must destroy the job. It gets those who came too late, to ask anew.
-  HostedJob(Reactor& reactor, JobKey key, std::filesystem::path path, const Options& options,
-            Quota& quota, std::function<void(Applicants)> on_gone);
+  HostedJob(Facilities& facilities, const Shelf& shelf, JobKey key,
+            std::function<void(Applicants)> on_gone);
   ~HostedJob();
 
-  // Takes a link's first request, and then any other.
-  void Receive(Link& link, v1::Request& request);
-  // The link is closed, and must not be used again.
-  void Lose(Link& link);
+  void Receive(Link& link, v1::Request& request) override;
+  void Lose(Link& link) override;
+  // The link is broken, but its member may be alive, and has a while to return.
+  void Mislay(Link& link);
+  // Forgets the link, and does nothing about its member.
+  void Unlink(Link& link);
 
   // Deletes the job, or throws a Fault if it has members.
   void Remove();
@@ -45,8 +47,9 @@ class HostedJob {
 
  private:
   struct Attendee {
-    Link* link = nullptr;  // null until it has returned from a restart
+    Link* link = nullptr;  // null while it is away
     std::optional<Watch> process;
+    std::optional<Instant> due_back;     // if it is away, and we cannot see its process
     std::optional<v1::Welcome> welcome;  // goes with the first reply
     std::optional<uint64_t> paced_at;    // the journal's mark at its last pace
     std::string notice;                  // so does this
@@ -59,17 +62,21 @@ class HostedJob {
   std::optional<std::string> Launch(const v1::Join& join);
   void WatchProcess(MemberId member, Fd process);
   void Bury(MemberId member);
-  void BuryUnseen();
+  void Expect(MemberId member, Instant::duration within);
+  void CallRoll();
+  void OpenGate(const v1::Home& home);
+  bool NeedsGate() const;
+  void CloseGate();
   void CarryOut();
   void Deliver(Delivery& delivery);
   void Account();
   void Dismiss(const Fault& fault);
   void Leave();
 
-  Reactor& reactor_;
+  Facilities& facilities_;
+  const Shelf& shelf_;
   const JobKey key_;
   const Instant created_;
-  Quota& quota_;
   Usage usage_;
   std::function<void(Applicants)> on_gone_;
 
@@ -81,6 +88,7 @@ class HostedJob {
   absl::node_hash_map<MemberId, Attendee> attendees_;
   Observers observers_;
   std::multimap<uint64_t, Delivery> unstored_;  // each waits for the journal to reach a mark
+  std::optional<FarMembers> far_members_;       // while the job spans nodes
   Alarm deadline_;
   Alarm roll_call_;
   Journal journal_;  // last, since its thread uses the core

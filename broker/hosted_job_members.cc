@@ -3,32 +3,43 @@
 
 #include "hosted_job.h"
 #include "log.h"
+#include "net/tcp.h"
 #include "process.h"
+#include "wire/node_identity.h"
 
 namespace lull {
 namespace {
 
 // For a member whose process we cannot see, and that has not returned from a restart.
-constexpr std::chrono::seconds kRollCall{10};
+constexpr std::chrono::seconds kTimeToReturn{10};
 
 }  // namespace
 
 void HostedJob::Reopen() {
   reopened_ = true;
   job_.Reopen(Now());
+  // On another node than before, the job can only start anew.
+  if (const v1::Home& home = job_.ledger().header().home();
+      home.node() == NodeIdentity() && !job_.ledger().present().empty()) {
+    try {
+      OpenGate(home);
+    } catch (const Fault& fault) {
+      Log("{}", fault.what());
+    }
+  }
   std::vector<MemberId> dead;
   for (const Member* member : job_.ledger().present()) {
     const v1::Arrival& arrival = member->arrival;
     const auto pid = static_cast<pid_t>(arrival.pid());
     // Opened first, so that the birth is that of the process that we then watch.
     Fd process = OpenProcess(pid);
-    if (arrival.nonce() == 0 ||
+    if (arrival.nonce() == 0 || (arrival.relayed() && !far_members_) ||
         (arrival.birth() != 0 && (!process || BirthOf(pid) != arrival.birth()))) {
       dead.push_back(member->id);
-    } else if (attendees_[member->id]; arrival.birth() != 0) {
+    } else if (arrival.birth() != 0) {
       WatchProcess(member->id, std::move(process));
     } else {
-      roll_call_.RingWithin(kRollCall);
+      Expect(member->id, arrival.relayed() ? SilenceOf(far_members_->home()) : kTimeToReturn);
     }
   }
   for (const MemberId member : dead) job_.Lose(Now(), member, effects_);
@@ -50,7 +61,7 @@ void HostedJob::AdmitApplicants() {
 bool HostedJob::Admit(Link& link, v1::Request& request) {
   const v1::Join& join = request.join();
   std::optional<std::string> notice = "";
-  if (join.has_launch() && !join.returning() && !job_.Expects(join)) {
+  if (join.has_launch() && !join.returning() && !job_.Knows(join)) {
     notice = Launch(join);
     if (!notice) return false;
   } else if (job_.ledger().header().id() == 0) {
@@ -62,16 +73,24 @@ bool HostedJob::Admit(Link& link, v1::Request& request) {
   }
 
   v1::Arrival arrival;
-  Fd process = OpenProcess(link.peer().pid);
+  Fd process = link.relayed() ? Fd() : OpenProcess(link.peer().pid);
   arrival.set_pid(link.peer().pid);
   arrival.set_birth(process ? BirthOf(link.peer().pid) : 0);
-  const v1::Welcome welcome = job_.Admit(Now(), join, arrival, effects_);
+  arrival.set_relayed(link.relayed());
+  const bool known = job_.Knows(join);
+  v1::Welcome welcome = job_.Admit(Now(), join, arrival, effects_);
+  if (join.launch().spans_nodes()) *welcome.mutable_home() = job_.ledger().header().home();
   link.member = welcome.ticket().member();
   Attendee& attendee = attendees_[link.member];
-  if (attendee.link != nullptr) {
-    attendee.link->Tell(Fault(v1::CODE_INVALID, "the member has joined again").AsLastReply());
+  // It has returned before we saw its old link break. It will ask again for what that was to get.
+  if (attendee.link != nullptr) attendee.link->HangUp();
+  if (known) {
+    const auto is_stale = [&](const Delivery& delivery) { return delivery.to == link.member; };
+    std::erase_if(effects_.send, is_stale);
+    std::erase_if(unstored_, [&](const auto& entry) { return is_stale(entry.second); });
   }
   attendee.link = &link;
+  attendee.due_back.reset();
   attendee.welcome = welcome;
   attendee.notice = *notice;
   // A forked child keeps the socket open, so the process is watched too.
@@ -81,7 +100,7 @@ bool HostedJob::Admit(Link& link, v1::Request& request) {
     effects_.send.push_back({.to = link.member});
   } else {
     if (request.wait_case() == v1::Request::WAIT_NOT_SET) request.set_sync(true);
-    quota_.Describe(job_.pressure());
+    facilities_.quota.Describe(job_.pressure());
     job_.Apply(Now(), link.member, request, effects_);
   }
   return true;
@@ -90,10 +109,16 @@ bool HostedJob::Admit(Link& link, v1::Request& request) {
 // Returns what to tell the user, or nothing if the job's history is still being read.
 std::optional<std::string> HostedJob::Launch(const v1::Join& join) {
   if (job_.ledger().owners_present() > 0) {
+    // A launch whose daemons were all killed leaves members that are only awaited.
+    if (std::ranges::all_of(job_.ledger().present(), [&](const Member* member) {
+          return member->guest() || attendees_.at(member->id).due_back;
+        })) {
+      return std::nullopt;
+    }
     throw Fault(v1::CODE_BUSY, "job \"{}\" is in use; wait for it to end, or choose another name",
                 key_.name);
   }
-  const std::optional<Rows> history = journal_.TakeHistory(quota_.max_memory());
+  const std::optional<Rows> history = journal_.TakeHistory(facilities_.quota.max_memory());
   if (!history) return std::nullopt;
   uint64_t id = key_.id;
   while (id == 0) Checked(getrandom(&id, sizeof id, 0), "draw a job id");
@@ -101,6 +126,8 @@ std::optional<std::string> HostedJob::Launch(const v1::Join& join) {
   header.set_id(id);
   header.set_name(key_.name);
   header.set_ranks(std::max(join.launch().size(), 1U));
+  if (join.launch().spans_nodes() && !far_members_) OpenGate({});
+  if (far_members_) *header.mutable_home() = far_members_->home();
   std::string notice = job_.Launch(Now(), header, *history, effects_);
   journal_.NoteLaunch();
   Log("job {:016x} of user {} starts with {} ranks", job_.ledger().header().id(), key_.user,
@@ -109,39 +136,78 @@ std::optional<std::string> HostedJob::Launch(const v1::Join& join) {
 }
 
 void HostedJob::WatchProcess(MemberId member, Fd process) {
-  attendees_[member].process.emplace(reactor_, std::move(process), [this, member] {
+  attendees_[member].process.emplace(facilities_.reactor, std::move(process), [this, member] {
     if (Link* link = attendees_.at(member).link) link->Drain();
     if (attendees_.contains(member)) Bury(member);
     CarryOut();
   });
 }
 
-void HostedJob::Lose(Link& link) {
+void HostedJob::Unlink(Link& link) {
   link.job = nullptr;
   observers_.Remove(link);
   std::erase_if(applicants_, [&](const Applicant& applicant) { return applicant.link == &link; });
-  if (link.member != 0) {
-    attendees_.at(link.member).link = nullptr;
-    Bury(link.member);
-  }
+  if (link.member != 0) attendees_.at(link.member).link = nullptr;
+}
+
+void HostedJob::Lose(Link& link) {
+  Unlink(link);
+  if (link.member != 0) Bury(link.member);
   reopened_ ? CarryOut() : Account();
 }
 
-void HostedJob::Bury(MemberId member) {
-  if (Link* link = attendees_.at(member).link) {
-    link->Tell(Fault(v1::CODE_DIED, "the process that joined the job has ended").AsLastReply());
+void HostedJob::Mislay(Link& link) {
+  Unlink(link);
+  if (link.member != 0) {
+    job_.Interrupt(Now(), link.member, effects_);
+    Expect(link.member, SilenceOf(far_members_->home()));
   }
+  CarryOut();
+}
+
+void HostedJob::Bury(MemberId member) {
+  if (Link* link = attendees_.at(member).link) link->Tell(ProcessEnded().AsLastReply());
   attendees_.erase(member);
   job_.Lose(Now(), member, effects_);
 }
 
-void HostedJob::BuryUnseen() {
-  std::vector<MemberId> unseen;
+void HostedJob::Expect(MemberId member, Instant::duration within) {
+  roll_call_.RingBy(*(attendees_[member].due_back = Now() + within));
+}
+
+void HostedJob::CallRoll() {
+  std::vector<MemberId> overdue;
   for (const auto& [member, attendee] : attendees_) {
-    if (attendee.link == nullptr && !attendee.process) unseen.push_back(member);
+    if (!attendee.due_back) continue;
+    *attendee.due_back <= Now() ? overdue.push_back(member) : roll_call_.RingBy(*attendee.due_back);
   }
-  for (const MemberId member : unseen) Bury(member);
+  for (const MemberId member : overdue) {
+    attendees_.erase(member);
+    job_.GiveUp(Now(), member, effects_);
+  }
+  AdmitApplicants();
+  if (far_members_ && !NeedsGate()) CloseGate();
   CarryOut();
+}
+
+void HostedJob::OpenGate(const v1::Home& home) {
+  far_members_.emplace(facilities_, home, *this);
+  shelf_.NoteSpanning(key_, true);
+}
+
+bool HostedJob::NeedsGate() const {
+  return job_.ledger().owners_present() > 0 ||
+         std::ranges::any_of(attendees_, [](const auto& entry) {
+           const Attendee& attendee = entry.second;
+           return attendee.link != nullptr ? attendee.link->relayed()
+                                           : attendee.due_back.has_value();
+         });
+}
+
+void HostedJob::CloseGate() {
+  if (far_members_) far_members_->Dismiss(NoSuchJob(key_));
+  far_members_.reset();
+  shelf_.NoteSpanning(key_, false);
 }
 
 Fault NoSuchJob(const JobKey& job) {

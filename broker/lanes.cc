@@ -3,6 +3,7 @@
 #include <sched.h>
 #include <sys/eventfd.h>
 
+#include "wire/descriptor_passing.h"
 #include "wire/rules.h"
 #include "wire/unix_socket.h"
 
@@ -151,8 +152,10 @@ void Lanes::Open(const Fd& connection) {
   Lane& lane = *offer->second;
   const Fd file = CreateLaneFile();
   lane.open_.emplace(lane, file);
-  SendDescriptor(connection, *file);
-  SendDescriptor(connection, lane.open_->doorbell.fd());
+  if (!SendDescriptor(connection, *file) ||
+      !SendDescriptor(connection, lane.open_->doorbell.fd())) {
+    throw Fault(v1::CODE_SYSTEM, "cannot hand over a lane");
+  }
 }
 
 bool Lanes::Poll() {

@@ -5,7 +5,6 @@
 #include <sys/stat.h>
 #include <systemd/sd-daemon.h>
 
-#include "log.h"
 #include "wire/fault.h"
 #include "wire/text.h"
 #include "wire/unix_socket.h"
@@ -46,8 +45,6 @@ void RemoveStaleSocket(const std::string& path) {
   Checked(unlink(path.c_str()), "remove the stale socket " + Printable(path));
 }
 
-Fd OpenSpare() { return Fd(open("/dev/null", O_RDONLY | O_CLOEXEC)); }
-
 }  // namespace
 
 Listener::Listener(const Options& options) : path_(options.socket) {
@@ -61,36 +58,17 @@ Listener::Listener(const Options& options) : path_(options.socket) {
     Checked(*socket_, "listen on " + Printable(path_));
     Checked(chmod(path_.c_str(), options.shared ? 0666 : 0600), "set the socket's mode");
   }
-  fcntl(*socket_, F_SETFL, O_NONBLOCK);
-  spare_ = OpenSpare();
 }
 
 Listener::~Listener() { Close(); }
 
 void Listener::Close() {
-  if (watch_ && !activated()) unlink(path_.c_str());
-  watch_.reset();
+  if (acceptor_ && !activated()) unlink(path_.c_str());
+  acceptor_.reset();
 }
 
 void Listener::Serve(Reactor& reactor, std::function<void(Fd)> handler) {
-  watch_.emplace(reactor, std::move(socket_),
-                 [this, handler = std::move(handler)] { Accept(handler); });
-}
-
-void Listener::Accept(const std::function<void(Fd)>& handler) {
-  Fd connection(accept4(watch_->fd(), nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC));
-  if (!connection && (errno == EMFILE || errno == ENFILE)) {
-    // Left in the listen queue, the connection would keep this loop spinning.
-    Log("out of file descriptors; a connection is refused");
-    spare_ = Fd();
-    close(accept(watch_->fd(), nullptr, nullptr));
-    spare_ = OpenSpare();
-  }
-  try {
-    if (connection) handler(std::move(connection));
-  } catch (const Fault& fault) {
-    Log("{}; a connection is refused", fault.what());
-  }
+  acceptor_.emplace(reactor, std::move(socket_), std::move(handler));
 }
 
 }  // namespace lull

@@ -4,8 +4,8 @@
 #include <functional>
 #include <optional>
 
+#include "acceptor.h"
 #include "options.h"
-#include "reactor.h"
 
 namespace lull {
 
@@ -15,7 +15,7 @@ class Listener {
   explicit Listener(const Options& options);
   ~Listener();
 
-  // Passes each connection, set not to block, to `handler`. A Fault from it drops the connection.
+  // As Acceptor.
   void Serve(Reactor& reactor, std::function<void(Fd)> handler);
   // Refuses further connections, or leaves them to systemd for the next daemon.
   void Close();
@@ -23,13 +23,10 @@ class Listener {
   bool activated() const { return path_.empty(); }
 
  private:
-  void Accept(const std::function<void(Fd)>& handler);
-
   std::string path_;
   Fd lock_;
   Fd socket_;
-  Fd spare_;  // given up to turn a connection away when no descriptor is left
-  std::optional<Watch> watch_;
+  std::optional<Acceptor> acceptor_;
 };
 
 }  // namespace lull

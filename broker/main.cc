@@ -93,7 +93,7 @@ void Serve(Options options) {
   Peers peers(2 * options.max_user_connections);
   Lanes lanes(reactor, options);
   rpc::Server server(broker, peers, lanes, options);
-  Door door(reactor, peers, server, lanes);
+  Door door(reactor, peers, server, lanes, broker);
 
   std::optional<IdleExit> idle_exit;
   if (options.is_private || listener.activated()) {
@@ -121,7 +121,7 @@ void Serve(Options options) {
     }
     server.Stop();
   });
-  server.Run(reactor.mutex());
+  server.Run(reactor);
 }
 
 }  // namespace

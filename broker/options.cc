@@ -1,15 +1,53 @@
 #include "options.h"
 
 #include <absl/strings/ascii.h>
+#include <absl/strings/numbers.h>
 #include <absl/strings/str_replace.h>
+#include <absl/strings/str_split.h>
 #include <unistd.h>
 
 #include <CLI/CLI.hpp>
 
 #include "wire/exit_codes.h"
+#include "wire/rules.h"
 #include "wire/text.h"
 
 namespace lull {
+
+namespace {
+
+std::pair<uint32_t, uint32_t> PortRange(const std::string& text) {
+  const std::vector<std::string> ends = absl::StrSplit(text, absl::MaxSplits('-', 1));
+  std::pair<uint32_t, uint32_t> ports;
+  if (!absl::SimpleAtoi(ends.front(), &ports.first) ||
+      !absl::SimpleAtoi(ends.back(), &ports.second) || ports.first == 0 ||
+      ports.first > ports.second || ports.second > UINT16_MAX) {
+    throw CLI::ValidationError("--ports must be a range such as 7000-7099");
+  }
+  return ports;
+}
+
+void AddNetworkOptions(CLI::App& app, Options& options) {
+  CLI::App* group = app.add_option_group("Jobs that span nodes");
+  group->add_option("--interface", options.interface, "Listen on this network interface alone.")
+      ->type_name("NAME")
+      ->envname("LULLD_INTERFACE");
+  group
+      ->add_option_function<std::string>(
+          "--ports", [&options](const std::string& text) { options.ports = PortRange(text); },
+          "Take each job's TCP port from this range.")
+      ->type_name("FIRST-LAST")
+      ->envname("LULLD_PORTS");
+  group
+      ->add_option("--host-timeout", options.host_timeout_seconds,
+                   "A silent node's tasks run elsewhere after at most so long.")
+      ->type_name("SECONDS")
+      ->check(CLI::Range(3, 86400).description(""))
+      ->envname("LULLD_HOST_TIMEOUT")
+      ->capture_default_str();
+}
+
+}  // namespace
 
 Options ParseOptions(int argc, char** argv) {
   Options options;
@@ -30,6 +68,7 @@ Options ParseOptions(int argc, char** argv) {
       ->check(CLI::Range(0.01, 1e6).description(""))
       ->envname("LULLD_LINGER")
       ->capture_default_str();
+  AddNetworkOptions(app, options);
   const auto add_limit = [&](const std::string& name, uint64_t& limit, const char* help) {
     const std::string variable = absl::StrReplaceAll(absl::AsciiStrToUpper(name), {{"-", "_"}});
     return app.add_option("--" + name, limit, help)
@@ -47,7 +86,7 @@ Options ParseOptions(int argc, char** argv) {
   };
   options.max_user_memory = sysconf(_SC_PHYS_PAGES) / 4 * sysconf(_SC_PAGESIZE);
   add_size("max-task-size", options.max_task_size, "The largest task or result.")
-      ->check(CLI::Range(1 << 10, 256 << 20).description(""));
+      ->check(CLI::Range(uint64_t{1} << 10, kLargestTaskLimit).description(""));
   add_size("max-user-memory", options.max_user_memory,
            "For one user's tasks and results; a quarter of the node's.");
   add_size("max-user-disk", options.max_user_disk, "For one user's journals.");

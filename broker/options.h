@@ -12,6 +12,9 @@ struct Options {
   bool shared = false;
   bool is_private = false;
   double linger_seconds = 10;
+  std::string interface;                // empty for all
+  std::pair<uint32_t, uint32_t> ports;  // first and last, or zeros for any
+  uint32_t host_timeout_seconds = 45;
   uint64_t max_task_size = 64 << 20;
   uint64_t max_user_memory = 0;
   uint64_t max_user_disk = uint64_t{1} << 40;

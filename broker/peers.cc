@@ -15,6 +15,8 @@ ino_t InodeOf(int fd) {
   return file.st_ino;
 }
 
+int NumberOf(const std::string& peer) { return std::stoi(peer.substr(peer.find(':') + 1)); }
+
 }  // namespace
 
 Fd Peers::Admit(Fd connection) {
@@ -41,8 +43,15 @@ Fd Peers::Admit(Fd connection) {
   return connection;
 }
 
-ucred Peers::Identify(const std::string& peer) const {
-  return by_number_.at(std::stoi(peer.substr(peer.find(':') + 1)));
+ucred Peers::Identify(const std::string& peer) const { return by_number_.at(NumberOf(peer)); }
+
+void Peers::HangUp(const std::string& peer) const {
+  const int number = NumberOf(peer);
+  const auto& sockets = sockets_.at(by_number_.at(number).uid);
+  if (const auto found = sockets.find(number);
+      found != sockets.end() && found->second == InodeOf(number)) {
+    shutdown(number, SHUT_RDWR);
+  }
 }
 
 }  // namespace lull

@@ -23,6 +23,8 @@ class Peers {
 
   // `peer` is what gRPC calls a connection that was admitted.
   ucred Identify(const std::string& peer) const;
+  // Ends that connection, if it is still open.
+  void HangUp(const std::string& peer) const;
 
  private:
   uint64_t most_per_user_;

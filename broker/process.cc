@@ -7,6 +7,8 @@
 
 #include <fstream>
 
+#include "wire/node_identity.h"
+
 namespace lull {
 namespace {
 
@@ -22,12 +24,11 @@ Fd OpenProcess(pid_t pid) { return Fd(static_cast<int>(syscall(SYS_pidfd_open, p
 
 uint64_t BirthOf(pid_t pid) {
   constexpr size_t kStartTime = 20;  // among the fields after the command's name
-  static const std::string boot = Contents("/proc/sys/kernel/random/boot_id");
   const std::string status = Contents(fmt::format("/proc/{}/stat", pid));
   const std::vector<std::string> fields = absl::StrSplit(status.substr(status.rfind(')') + 1), ' ');
   if (fields.size() <= kStartTime) return 0;
-  const std::string birth = boot + fields[kStartTime];
-  return XXH3_64bits(birth.data(), birth.size());
+  const std::string& start = fields[kStartTime];
+  return XXH3_64bits_withSeed(start.data(), start.size(), NodeIdentity());
 }
 
 }  // namespace lull

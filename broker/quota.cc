@@ -1,5 +1,6 @@
 #include "quota.h"
 
+#include "wire/rules.h"
 #include "wire/text.h"
 
 namespace lull {
@@ -21,8 +22,7 @@ void Quota::Describe(Pressure& pressure) const {
   if (memory > 1) {
     pressure.refuse_tasks = fmt::format(
         "your jobs hold more than the limit of {} in the broker; let workers take tasks and "
-        "collect "
-        "results while you submit, or raise lulld's --max-user-memory",
+        "collect results while you submit, or raise lulld's --max-user-memory",
         HumanBytes(limits_.max_user_memory));
   } else if (disk > 1) {
     pressure.refuse_tasks = fmt::format(
@@ -34,8 +34,12 @@ void Quota::Describe(Pressure& pressure) const {
   if (std::max(memory, disk) > 1.25) pressure.refuse_results = pressure.refuse_tasks;
 }
 
+bool Quota::Overdrawn() const {
+  return total_.memory > 2 * (limits_.max_user_memory + MaxMessageSize(limits_.max_task_size));
+}
+
 void Quota::CheckLink() const {
-  if (total_.links < limits_.max_user_connections) return;
+  if (HasLinkToSpare()) return;
   throw Fault(v1::CODE_LIMIT,
               "you have {} connections to the broker, which is the limit; detach some, or raise "
               "lulld's --max-user-connections",

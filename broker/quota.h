@@ -23,6 +23,9 @@ class Quota {
 
   uint64_t max_memory() const { return limits_.max_user_memory; }
   void Describe(Pressure& pressure) const;
+  // Far over the memory limit, even with room for the largest message.
+  bool Overdrawn() const;
+  bool HasLinkToSpare() const { return total_.links < limits_.max_user_connections; }
   // Throws a Fault if the user may have no more.
   void CheckLink() const;
   void CheckJob(uint64_t jobs) const;

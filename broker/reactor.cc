@@ -2,7 +2,6 @@
 
 #include <absl/time/time.h>
 #include <sched.h>
-#include <sys/epoll.h>
 #include <sys/eventfd.h>
 #include <sys/timerfd.h>
 
@@ -64,7 +63,9 @@ void Reactor::Loop(int epoll, bool is_main) {
       const auto handler = found->second;
       (*handler)();
     }
+    FinishRound();
     const bool more = poller_();
+    FinishRound();
     const bool ours = poller_epoll_ == epoll;
     polls = ours && more && (is_main || polls < kPollsOnBoundThread)
                 ? std::min(polls + 1, kPollsOnBoundThread)
@@ -73,6 +74,11 @@ void Reactor::Loop(int epoll, bool is_main) {
     poller_epoll_ = -1;
     if (more) Wake();
   }
+}
+
+void Reactor::FinishRound() {
+  for (size_t at = 0; at < after_round_.size(); ++at) CallCopy(after_round_[at]);
+  after_round_.clear();
 }
 
 int Reactor::EpollOn(int core) {
@@ -95,7 +101,7 @@ Watch::Watch(Reactor& reactor, Fd fd, std::function<void()> handler, Trigger tri
     : reactor_(reactor),
       fd_(std::move(fd)),
       number_(++reactor.last_watch_),
-      events_(trigger == kOnEdge ? EPOLLIN | EPOLLET : EPOLLIN),
+      events_(trigger),
       epoll_(*reactor.epoll_) {
   Add(epoll_, *fd_, events_, number_);
   reactor.handlers_[number_] = std::make_shared<std::function<void()>>(std::move(handler));
@@ -108,6 +114,11 @@ void Watch::MoveTo(int core) try {
   epoll_ctl(std::exchange(epoll_, epoll), EPOLL_CTL_DEL, *fd_, nullptr);
 } catch (const std::exception&) {
   return;  // it works as well where it is, only slower
+}
+
+void Watch::Repeat() {
+  epoll_event event{.events = events_, .data = {.u64 = number_}};
+  epoll_ctl(epoll_, EPOLL_CTL_MOD, *fd_, &event);
 }
 
 Fd Watch::Release() {

@@ -5,6 +5,7 @@
 #pragma once
 
 #include <absl/container/flat_hash_map.h>
+#include <sys/epoll.h>
 
 #include <functional>
 #include <map>
@@ -20,6 +21,13 @@ namespace lull {
 
 inline Instant Now() { return Instant::clock::now(); }
 
+// For a handler that may destroy the object that holds it.
+template <class Handler, class... Arguments>
+void CallCopy(const Handler& handler, Arguments&&... arguments) {
+  const Handler copy = handler;
+  copy(std::forward<Arguments>(arguments)...);
+}
+
 class Reactor {
  public:
   Reactor();
@@ -32,6 +40,11 @@ class Reactor {
   void SetPoller(std::function<bool()> poller) { poller_ = std::move(poller); }
   // Has the poller run soon.
   void Wake();
+
+  // Has `action` run once the events at hand are all handled. Whoever holds the lock for an event
+  // ends with FinishRound.
+  void AfterRound(std::function<void()> action) { after_round_.push_back(std::move(action)); }
+  void FinishRound();
 
   std::mutex& mutex() { return mutex_; }
 
@@ -50,6 +63,7 @@ class Reactor {
   Fd epoll_;
   Fd wake_;
   std::function<bool()> poller_ = [] { return false; };
+  std::vector<std::function<void()>> after_round_;
   int poller_epoll_ = -1;  // of the one thread that is polling, or has been woken to
   cpu_set_t cores_{};
   std::mutex mutex_;
@@ -64,7 +78,11 @@ class Reactor {
 // Owns a descriptor, and calls a handler while it is readable. The handler may destroy the watch.
 class Watch {
  public:
-  enum Trigger { kWhileReadable, kOnEdge };
+  enum Trigger : uint32_t {
+    kWhileReadable = EPOLLIN,
+    kOnEdge = EPOLLIN | EPOLLET,
+    kOnEitherEdge = EPOLLIN | EPOLLOUT | EPOLLET,  // also when it becomes writable
+  };
 
   Watch(Reactor& reactor, Fd fd, std::function<void()> handler, Trigger trigger = kWhileReadable);
   Watch(const Watch&) = delete;
@@ -75,6 +93,8 @@ class Watch {
   // Has the handler run on `core`. When all cores compute, the one whose rank waits for us is free,
   // and waking a thread there interrupts nobody.
   void MoveTo(int core);
+  // Has the handler run again if the descriptor is still ready, though there is no new edge.
+  void Repeat();
   // Ends the watch and gives the descriptor back.
   Fd Release();
 

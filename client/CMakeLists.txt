@@ -1,7 +1,7 @@
 # What the library and the command share: finding the broker and opening a channel to it.
 add_library(lull_dial STATIC environment.cc locate.cc private_broker.cc stream.cc subprocess.cc)
 target_include_directories(lull_dial PUBLIC .)
-target_link_libraries(lull_dial PUBLIC lull_wire gRPC::grpc++ PkgConfig::xxhash ${CMAKE_DL_LIBS})
+target_link_libraries(lull_dial PUBLIC lull_wire gRPC::grpc++ ${CMAKE_DL_LIBS})
 
 add_library(lull SHARED
   api_membership.cc api_tasks.cc boundary.cc client.cc client_results.cc connection.cc keeper.cc lane_end.cc

@@ -1,26 +1,58 @@
 // The C API: joining and leaving.
 #include "boundary.h"
-#include "environment.h"
 #include "locate.h"
-#include "wire/rules.h"
-#include "wire/text.h"
+#include "wire/node_identity.h"
 
 namespace lull {
 namespace {
 
-lull_client* Launch(const char* job, int ranks) {
+lull_client* Launch(const char* job, int ranks, bool spans_nodes) {
   v1::Join join;
   join.mutable_launch()->set_size(ranks);
+  join.mutable_launch()->set_spans_nodes(spans_nodes);
   if (job != nullptr) join.set_job(job);
   const v1::Address broker =
       job != nullptr ? LocateBrokerOf(*join.mutable_job(), /*create=*/true) : LocateBroker();
   return new lull_client(broker, join);
 }
 
-v1::Invitation Read(const lull_invitation& invitation) {
-  v1::Invitation message;
-  message.ParseFromArray(invitation.bytes, static_cast<int>(invitation.size));
-  return message;
+// The way from this rank to a launch.
+struct Route {
+  explicit Route(const lull_invitation& invitation) {
+    v1::Invitation message;
+    message.ParseFromArray(invitation.bytes, static_cast<int>(invitation.size));
+    job = message.job();
+    join.set_job(message.name());
+    spans_nodes = message.has_home();
+    broker = spans_nodes ? BrokerFor(message.name()) : message.broker();
+    if (spans_nodes &&
+        (message.home().node() != NodeIdentity() || broker.socket() != message.broker().socket())) {
+      *join.mutable_home() = message.home();
+    }
+  }
+
+  uint64_t job;
+  bool spans_nodes;
+  v1::Address broker;
+  v1::Join join;
+};
+
+// True once the launch's ranks have all gone, and false if the broker went first.
+bool Outlast(const Route& route, void (*progress)()) {
+  using namespace std::chrono_literals;
+  // On the home of a job that spans nodes, nobody else may be left to start a private broker again.
+  Fd socket = Dial(route.broker, /*start=*/route.spans_nodes);
+  if (!socket) return true;
+  Stream stream(std::move(socket));
+  v1::Request request;
+  *request.mutable_join() = route.join;
+  request.mutable_join()->set_outlast(route.job);
+  stream.Send(request.SerializeAsString());
+  for (auto nap = 1000us; !stream.AwaitReadable(nap); nap = std::min(nap + nap / 8, 2'000'000us)) {
+    progress();
+  }
+  v1::Reply reply;
+  return stream.Receive(reply);
 }
 
 // Runs `make`, and leaves null in `*client` if it fails.
@@ -42,7 +74,7 @@ using lull::With;
 namespace v1 = lull::v1;
 
 lull_code lull_create(const char* job, lull_client** client) {
-  return Making(client, nullptr, [&] { return lull::Launch(job, 1); });
+  return Making(client, nullptr, [&] { return lull::Launch(job, 1, /*spans_nodes=*/false); });
 }
 
 lull_code lull_connect(const char* job, lull_client** client) {
@@ -58,9 +90,8 @@ lull_code lull_connect(const char* job, lull_client** client) {
 lull_code lull_clone(lull_client* client, lull_client** clone) {
   return With(client, [&](lull_client& self) {
     *Given(clone, "clone") = nullptr;
-    v1::Join join;
+    v1::Join join = self.session().NewJoin();
     *join.mutable_clone()->mutable_of() = self.session().welcome().ticket();
-    join.set_job(self.session().job());
     join.mutable_clone()->set_number(++*self.clones);
     *clone = new lull_client(self.session().broker(), join);
     (*clone)->clones = self.clones;
@@ -68,14 +99,17 @@ lull_code lull_clone(lull_client* client, lull_client** clone) {
   });
 }
 
-lull_code lull_bridge_launch(const char* job, int ranks, lull_invitation* invitation,
-                             lull_client** client) {
+uint64_t lull_bridge_node(void) { return lull::NodeIdentity(); }
+
+lull_code lull_bridge_launch(const char* job, int ranks, int spans_nodes,
+                             lull_invitation* invitation, lull_client** client) {
   return Making(client, nullptr, [&] {
-    std::unique_ptr<lull_client> launcher(lull::Launch(job, ranks));
+    std::unique_ptr<lull_client> launcher(lull::Launch(job, ranks, spans_nodes != 0));
     v1::Invitation message;
-    message.set_job(launcher->session().welcome().ticket().job());
-    message.set_name(launcher->session().job());
-    message.set_host(lull::Printable(lull::HostName()));
+    const v1::Welcome& welcome = launcher->session().welcome();
+    message.set_job(welcome.ticket().job());
+    message.set_name(launcher->session().NewJoin().job());
+    if (welcome.has_home()) *message.mutable_home() = welcome.home();
     *message.mutable_broker() = launcher->session().broker();
     if (!message.SerializeToArray(invitation->bytes, sizeof invitation->bytes)) {
       throw Fault(v1::CODE_INVALID, "the path of the broker's state folder is too long");
@@ -87,18 +121,10 @@ lull_code lull_bridge_launch(const char* job, int ranks, lull_invitation* invita
 
 lull_code lull_bridge_join(const lull_invitation* invitation, int rank, lull_client** client) {
   return Making(client, nullptr, [&] {
-    const v1::Invitation message = lull::Read(*invitation);
-    if (const std::string host = lull::Printable(lull::HostName()); host != message.host()) {
-      throw Fault(v1::CODE_UNSUPPORTED,
-                  "rank {} is on {} and rank 0 on {}, but a job cannot span nodes; attach one "
-                  "communicator for each node (MPI_Comm_split_type with MPI_COMM_TYPE_SHARED)",
-                  rank, host, message.host());
-    }
-    v1::Join join;
-    join.mutable_rank()->set_job(message.job());
-    join.mutable_rank()->set_rank(rank);
-    join.set_job(message.name());
-    return new lull_client(message.broker(), join);
+    lull::Route route(*invitation);
+    route.join.mutable_rank()->set_job(route.job);
+    route.join.mutable_rank()->set_rank(rank);
+    return new lull_client(route.broker, route.join);
   });
 }
 
@@ -108,19 +134,9 @@ lull_code lull_bridge_leave(lull_client* client) {
 
 void lull_bridge_outlast(const lull_invitation* invitation, void (*progress)(void)) {
   lull::Guarded(nullptr, [&] {
-    using namespace std::chrono_literals;
-    const v1::Invitation message = lull::Read(*invitation);
-    lull::Fd socket = lull::Dial(message.broker(), /*start=*/false);
-    if (!socket) return;
-    lull::Stream stream(std::move(socket));
-    v1::Request request;
-    request.mutable_join()->set_outlast(message.job());
-    request.mutable_join()->set_job(message.name());
-    stream.Send(request.SerializeAsString());
-    for (auto nap = 1000us; !stream.AwaitReadable(nap);
-         nap = std::min(nap + nap / 8, 2'000'000us)) {
-      progress();
-    }
+    constexpr int kMostRestarts = 100;
+    const lull::Route route(*invitation);
+    for (int restarts = 0; restarts < kMostRestarts && !lull::Outlast(route, progress);) ++restarts;
   });
 }
 

@@ -167,8 +167,7 @@ v1::Reply& Client::AskWithin(double seconds) {
 
 int Client::Descriptor(std::string_view queue, bool results) {
   const auto lock = session_.Enter();
-  v1::Join join;
-  join.set_job(session_.job());
+  v1::Join join = session_.NewJoin();
   v1::Join::Watch& watch = *join.mutable_watch();
   *watch.mutable_member() = session_.welcome().ticket();
   watch.mutable_queue()->assign(AccountFor(queue).queue);

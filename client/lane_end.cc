@@ -5,6 +5,7 @@
 #include <sys/socket.h>
 
 #include "locate.h"
+#include "wire/descriptor_passing.h"
 #include "wire/fault.h"
 #include "wire/unix_socket.h"
 
@@ -28,14 +29,20 @@ Fd AskForLane(const v1::Address& broker, uint64_t nonce) {
   return socket;
 }
 
+Fd ReceivePart(const Fd& handover) {
+  Fd part = ReceiveDescriptor(handover);
+  if (!part) throw Fault(v1::CODE_UNSUPPORTED, "the broker gives no lane");
+  return part;
+}
+
 }  // namespace
 
 LaneEnd::LaneEnd(const v1::Address& broker, uint64_t nonce, int stream_socket)
     : LaneEnd(AskForLane(broker, nonce), stream_socket) {}
 
 LaneEnd::LaneEnd(const Fd& handover, int stream_socket)
-    : memory_(MapLane(ReceiveDescriptor(handover))),
-      doorbell_(ReceiveDescriptor(handover)),
+    : memory_(MapLane(ReceivePart(handover))),
+      doorbell_(ReceivePart(handover)),
       stream_socket_(stream_socket),
       requests_(memory_->requests),
       replies_(memory_->replies, INT32_MAX),

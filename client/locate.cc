@@ -3,7 +3,6 @@
 #include <xxhash.h>
 
 #include "environment.h"
-
 #include "private_broker.h"
 #include "wire/fault.h"
 #include "wire/rules.h"
@@ -14,22 +13,18 @@ namespace lull {
 
 v1::Address LocateBroker() {
   v1::Address address;
-  if (const std::string chosen = Environment("LULL_SOCKET"); !chosen.empty()) {
-    address.set_socket(chosen);
-    return address;
-  }
-  const std::string runtime =
-      Environment("XDG_RUNTIME_DIR", fmt::format("/run/user/{}", geteuid()));
-  for (const std::string& path : {runtime + "/lull.sock", std::string(kSystemSocket)}) {
-    if (access(path.c_str(), W_OK) != 0) continue;
-    // Whoever listens would see our tasks, so it must be ourselves or root.
-    if (const Fd socket = ConnectTo(path);
-        socket && (PeerOf(socket).uid == geteuid() || PeerOf(socket).uid == 0)) {
-      address.set_socket(path);
-      return address;
-    }
-  }
-  return PrivateBrokerAddress();
+  address.set_socket(ServiceSocket());
+  return address.socket().empty() ? PrivateBrokerAddress() : address;
+}
+
+v1::Address BrokerFor(const std::string& job) {
+  if (job.find('/') == std::string::npos) return LocateBroker();
+  v1::Address address = PrivateBrokerAddress();
+  address.set_socket(
+      std::filesystem::path(address.socket())
+          .replace_filename(fmt::format("{:016x}.sock", XXH3_64bits(job.data(), job.size()))));
+  address.set_state_dir(job);
+  return address;
 }
 
 v1::Address LocateBrokerOf(std::string& job, bool create) {
@@ -43,12 +38,7 @@ v1::Address LocateBrokerOf(std::string& job, bool create) {
                 job, error.message());
   }
   CheckName("job's folder", job = folder);
-  v1::Address address = PrivateBrokerAddress();
-  address.set_socket(
-      std::filesystem::path(address.socket())
-          .replace_filename(fmt::format("{:016x}.sock", XXH3_64bits(job.data(), job.size()))));
-  address.set_state_dir(job);
-  return address;
+  return BrokerFor(job);
 }
 
 Fd Dial(const v1::Address& address, bool start) {

@@ -13,6 +13,9 @@ v1::Address LocateBroker();
 // becomes the folder's full path. `create` makes the folder if need be.
 v1::Address LocateBrokerOf(std::string& job, bool create);
 
+// The same for a name that has been through LocateBrokerOf, perhaps on another node.
+v1::Address BrokerFor(const std::string& job);
+
 // Connects, or throws a Fault. A private broker is started if `start` and it is not running;
 // without `start` that gives an empty Fd.
 Fd Dial(const v1::Address& address, bool start);

@@ -49,14 +49,7 @@ std::string StartBroker(const v1::Address& address) {
 }  // namespace
 
 v1::Address PrivateBrokerAddress() {
-  std::string folder = fmt::format("{}/lull-{}", Environment("TMPDIR", "/tmp"), geteuid());
-  // A scheduler ends the broker with the allocation that started it, so no other may depend on it.
-  for (const char* variable : {"SLURM_JOB_ID", "PBS_JOBID", "LSB_JOBID"}) {
-    std::string allocation = Environment(variable);
-    std::erase_if(allocation, [](char letter) { return !absl::ascii_isalnum(letter); });
-    if (!allocation.empty()) folder += "-" + allocation;
-  }
-  folder = std::filesystem::absolute(folder);
+  const std::string folder = std::filesystem::absolute(PrivateFolder());
   const std::string home = Environment("HOME");
   const std::string state =
       Environment("XDG_STATE_HOME", home.empty() ? folder : home + "/.local/state");

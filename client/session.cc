@@ -114,9 +114,9 @@ v1::Reply& Session::Receive() {
       if (!asking_) return *reply_;
     }
   } catch (const Fault& fault) {
-    // A member is forgotten only after its leaving has been stored.
-    *reply_ =
-        left_ && asking_ && fault.code() == v1::CODE_NO_JOB ? v1::Reply() : fault.AsLastReply();
+    // A member is forgotten, and its job's port closed, only after its leaving has been stored.
+    const bool forgotten = fault.code() == v1::CODE_NO_JOB || join_.has_home();
+    *reply_ = left_ && asking_ && forgotten ? v1::Reply() : fault.AsLastReply();
   }
   asking_ = false;
   if (reply_->stored()) {

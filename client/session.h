@@ -42,7 +42,8 @@ class Session {
   void Leave();
 
   const v1::Address& broker() const { return broker_; }
-  const std::string& job() const { return join_.job(); }
+  // Names the job and the way to it, for a further stream of this member.
+  v1::Join NewJoin() const;
   const v1::Welcome& welcome() const { return welcome_; }
 
  private:
@@ -56,7 +57,7 @@ class Session {
   void Confirm(size_t messages);
 
   // session_joining.cc
-  bool TryJoin();
+  std::optional<std::string> TryJoin(Fd socket);
   void JoinPatiently(bool broker_was_there);
   void Return();
   static void Show(const std::string& notice);

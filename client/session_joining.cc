@@ -16,6 +16,10 @@ using namespace std::chrono_literals;
 // A broker that exits for want of members, or is killed, may drop a first connection.
 constexpr int kFirstAttempts = 3;
 
+// For the job's home, when nothing is at stake: before joining, and after all is stored. It gives
+// a home that is restarting the time to do so.
+constexpr std::chrono::seconds kBriefPatience{3};
+
 std::chrono::duration<double> Patience() {
   double seconds = 0;
   if (!absl::SimpleAtod(Environment("LULL_RECONNECT_SECONDS", "60"), &seconds) || !(seconds > 0)) {
@@ -36,25 +40,35 @@ Session::Session(v1::Address broker, v1::Join join, std::function<void(v1::Retur
   const std::lock_guard lock(mutex_);
   try {
     // One that already has the job may be restarting. Any other should be there, or is an error.
-    JoinPatiently(/*broker_was_there=*/join_.has_rank() || join_.has_clone());
+    JoinPatiently(/*broker_was_there=*/(join_.has_rank() && !join_.has_home()) ||
+                  join_.has_clone());
   } catch (const Fault& fault) {
     ended_by_ = fault;
     throw;
   }
   welcome_ = reply_->welcome();
   join_.set_returning(true);
+  if (welcome_.has_home() && !join_.has_launch()) *join_.mutable_home() = welcome_.home();
   Show(reply_->notice());
   SyncAtExit(*this);
 }
 
 Session::~Session() { ForgetAtExit(*this); }
 
+v1::Join Session::NewJoin() const {
+  v1::Join join;
+  join.set_job(join_.job());
+  if (join_.has_home()) *join.mutable_home() = join_.home();
+  return join;
+}
+
 void Session::Show(const std::string& notice) {
   if (!notice.empty()) std::fprintf(stderr, "lull: %s\n", notice.c_str());
 }
 
-// False if the connection broke first.
-bool Session::TryJoin() {
+// Returns what went wrong, if it is worth trying again.
+std::optional<std::string> Session::TryJoin(Fd socket) {
+  connection_.Open(std::move(socket));
   v1::Request request;
   *request.mutable_join() = join_;
   connection_.Send(request.SerializeAsString());
@@ -63,17 +77,18 @@ bool Session::TryJoin() {
     throw Fault(v1::CODE_NO_BROKER, "the broker at {} has not answered in {} s",
                 Printable(broker_.socket()), Patience().count());
   }
-  if (!connection_.Receive(reply_.Renew())) return false;
+  if (!connection_.Receive(reply_.Renew())) return "what listens there does not answer as a broker";
+  if (reply_->code() == v1::CODE_NO_BROKER && join_.has_home()) return reply_->message();
   if (reply_->code() != v1::CODE_OK) throw Fault(reply_->code(), "{}", reply_->message());
   keeper_.Watch(connection_.stream()->socket());
-  return true;
+  return std::nullopt;
 }
 
 void Session::JoinPatiently(bool broker_was_there) {
   const Clock::time_point start = Clock::now();
   for (int attempt = 1;; ++attempt) {
     Fd socket;
-    std::string trouble = "what listens there does not answer as a broker";
+    std::optional<std::string> trouble;
     try {
       socket = Dial(broker_, /*start=*/true);
     } catch (const Fault& fault) {
@@ -81,18 +96,22 @@ void Session::JoinPatiently(bool broker_was_there) {
       broker_was_there = true;
       trouble = fault.what();
     }
-    if (socket) {
-      connection_.Open(std::move(socket));
-      if (TryJoin()) return;
-    }
+    if (socket) trouble = TryJoin(std::move(socket));
+    if (!trouble) return;
     const Clock::duration waited = Clock::now() - start;
-    if (!broker_was_there && attempt == kFirstAttempts) {
+    if (join_.has_home() && (!join_.returning() || left_) && waited > kBriefPatience) {
+      throw Fault(v1::CODE_NO_BROKER,
+                  "{}; if a firewall is between the nodes, give lulld the --ports or --interface "
+                  "that it lets through",
+                  *trouble);
+    }
+    if (!broker_was_there && !join_.has_home() && attempt == kFirstAttempts) {
       throw Fault(v1::CODE_NO_BROKER, "cannot join at {}: {}", Printable(broker_.socket()),
-                  trouble);
+                  *trouble);
     }
     if (waited > Patience()) {
       throw Fault(v1::CODE_NO_BROKER, "lost the broker, and none came back in {} s: {}",
-                  Patience().count(), trouble);
+                  Patience().count(), *trouble);
     }
     std::this_thread::sleep_for(std::clamp<Clock::duration>(waited / 4, 2ms, 500ms));
   }

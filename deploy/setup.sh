@@ -13,7 +13,7 @@ case ${1-} in
   --tests)
     packages+=(beanstalkd clang clang-format clang-tidy cppzmq-dev ffindex git hpcc iproute2
       libclang-rt-14-dev libgmock-dev libgtest-dev libhiredis-dev libmpich-dev libnats-dev
-      librapidcheck-dev mpich mumps-test mypy nats-server procps python3-grpcio python3-mpi4py
+      librapidcheck-dev mpich mumps-test mypy nats-server openssl procps python3-grpcio python3-mpi4py
       python3-protobuf python3-pytest redis-server scalapack-mpi-test shellcheck systemd)
     ;;
   *) echo "usage: setup.sh [--tests]" >&2 && exit 2 ;;

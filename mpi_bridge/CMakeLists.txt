@@ -9,9 +9,10 @@ function(lull_add_mpi suffix mpi)
   target_compile_definitions(lull_mpi${suffix} PUBLIC OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)
 
   add_library(lull_wait${suffix} SHARED
-    wait/circle.cc wait/collectives.cc wait/files.cc wait/lifetime.cc wait/meeting.cc wait/node.cc
-    wait/point_to_point.cc wait/polling.cc wait/process.cc wait/progress_hook.cc wait/requests.cc
-    wait/spawning.cc wait/transfers.cc wait/waiter.cc wait/windows.cc)
+    wait/circle.cc wait/collectives.cc wait/daemon.cc wait/files.cc wait/lifetime.cc
+    wait/meeting.cc wait/node.cc wait/point_to_point.cc wait/polling.cc wait/process.cc
+    wait/progress_hook.cc wait/requests.cc wait/spawning.cc wait/transfers.cc wait/waiter.cc
+    wait/windows.cc)
   target_include_directories(lull_wait${suffix} PRIVATE ../proto ../client/include)
   target_compile_definitions(lull_wait${suffix} PRIVATE OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)
   target_compile_options(lull_wait${suffix} PRIVATE -ftls-model=initial-exec -fno-plt)

@@ -34,6 +34,16 @@ void Broadcast(Plain& value, int root, MPI_Comm comm) {
   Await(request);
 }
 
+// The answer is for rank 0 alone.
+bool SpansNodes(MPI_Comm comm) {
+  const std::array<uint64_t, 2> own = {lull_bridge_node(), ~lull_bridge_node()};
+  std::array<uint64_t, 2> any{};
+  MPI_Request request = MPI_REQUEST_NULL;
+  MPI_Ireduce(own.data(), any.data(), own.size(), MPI_UINT64_T, MPI_BOR, 0, comm, &request);
+  Await(request);
+  return any != own;
+}
+
 // Gives every rank the error of the lowest rank that had one.
 lull_code Agree(lull_code code, int rank, int size, MPI_Comm comm) {
   int first_to_fail = code == LULL_OK ? size : rank;
@@ -56,7 +66,9 @@ lull_code JoinAll(MPI_Comm comm, const char* job, lull_invitation& invitation,
   int size = 0;
   MPI_Comm_rank(comm, &rank);
   MPI_Comm_size(comm, &size);
-  lull_code code = rank == 0 ? lull_bridge_launch(job, size, &invitation, client) : LULL_OK;
+  const int spans_nodes = SpansNodes(comm) ? 1 : 0;
+  lull_code code =
+      rank == 0 ? lull_bridge_launch(job, size, spans_nodes, &invitation, client) : LULL_OK;
   Broadcast(invitation, 0, comm);
   if (rank != 0 && invitation.size > 0) code = lull_bridge_join(&invitation, rank, client);
   code = Agree(code, rank, size, comm);

@@ -20,12 +20,14 @@ function(lull_generate target)
 endfunction()
 
 add_library(lull_wire STATIC wire/lane.cc wire/rules.cc wire/text.cc wire/unix_socket.cc)
-lull_generate(lull_wire lull/v1/invitation lull/v1/journal lull/v1/member lull/v1/status)
+lull_generate(lull_wire lull/v1/invitation lull/v1/journal lull/v1/member lull/v1/status
+  lull/v1/trunk)
 target_include_directories(lull_wire PUBLIC .)
 target_include_directories(lull_wire SYSTEM PUBLIC ${generated})
 target_compile_definitions(lull_wire PUBLIC LULL_VERSION="${PROJECT_VERSION}")
 target_link_libraries(lull_wire PUBLIC protobuf::libprotobuf fmt::fmt absl::btree
-  absl::flat_hash_map absl::flat_hash_set absl::node_hash_map absl::strings absl::time)
+  absl::flat_hash_map absl::flat_hash_set absl::node_hash_map absl::strings absl::time
+  PkgConfig::xxhash)
 
 add_library(lull_services STATIC)
 lull_generate(lull_services lull/v1/broker grpc/health/v1/health)

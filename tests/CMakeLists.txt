@@ -21,8 +21,10 @@ foreach(transport lane grpc)
     COMMAND env LULL_TRANSPORT=${transport} $<TARGET_FILE:client_test> --gtest_brief=1)
 endforeach()
 
+add_test(NAME client.relayed COMMAND env RELAYED=1 $<TARGET_FILE:client_test> --gtest_brief=1)
+
 set(suppressions TSAN_OPTIONS=suppressions=${CMAKE_CURRENT_SOURCE_DIR}/tsan.supp:ignore_noninstrumented_modules=1)
-set_tests_properties(client.lane client.grpc PROPERTIES ENVIRONMENT ${suppressions})
+set_tests_properties(client.lane client.grpc client.relayed PROPERTIES ENVIRONMENT ${suppressions})
 
 if(LULL_SANITIZE MATCHES fuzzer)
   add_executable(request_fuzzer fuzz/request_fuzzer.cc)
@@ -56,4 +58,14 @@ foreach(file IN LISTS system_tests)
     set_tests_properties(${name}.${transport} PROPERTIES TIMEOUT 600
       ENVIRONMENT "LULL_BUILD=${PROJECT_BINARY_DIR};LULL_TRANSPORT=${transport}")
   endforeach()
+endforeach()
+
+file(GLOB hosts_tests CONFIGURE_DEPENDS hosts/test_*.py system/test_examples.py)
+foreach(file IN LISTS hosts_tests)
+  cmake_path(GET file STEM name)
+  string(REPLACE test_ hosts. name ${name})
+  add_test(NAME ${name} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/hosts/pytest.sh ${LULL_PYTHON}
+    -q -p no:cacheprovider ${file})
+  set_tests_properties(${name} PROPERTIES TIMEOUT 600 SKIP_RETURN_CODE 77
+    ENVIRONMENT LULL_BUILD=${PROJECT_BINARY_DIR})
 endforeach()

@@ -25,22 +25,19 @@ std::string Job::Launch(Instant now, const v1::Header& header, const Rows& histo
                      Counted(done + left, "task"));
 }
 
-const Member* Job::FindReturning(const v1::Join& join) const {
-  for (const auto& [id, state] : returning_) {
-    const Member& member = ledger_.members().at(id);
-    if (join.nonce() != 0 && member.arrival.nonce() == join.nonce()) return &member;
-  }
-  return nullptr;
+bool Job::Knows(const v1::Join& join) const {
+  const Member* member = ledger_.FindByNonce(join.nonce());
+  return member != nullptr && member->presence == Member::kPresent;
 }
 
-bool Job::Expects(const v1::Join& join) const { return FindReturning(join) != nullptr; }
-
 v1::Welcome Job::Admit(Instant now, const v1::Join& join, v1::Arrival arrival, Effects& effects) {
-  const Member* member = FindReturning(join);
-  if (member == nullptr) {
-    if (join.returning()) {
-      throw Fault(v1::CODE_NO_JOB, "the broker no longer counts this member in its job");
-    }
+  const Member* member = ledger_.FindByNonce(join.nonce());
+  if (member != nullptr && (Knows(join) || member->may_return)) {
+    Readmit({now, effects}, *member, join);
+  } else if (join.returning()) {
+    throw Fault(v1::CODE_NO_JOB,
+                "this member was out of reach for too long, and its job has gone on without it");
+  } else {
     v1::Record record;
     record.set_member(ledger_.header().last_member() + 1);
     arrival.set_seat(SeatFor(join));
@@ -49,8 +46,6 @@ v1::Welcome Job::Admit(Instant now, const v1::Join& join, v1::Arrival arrival, E
     *record.mutable_arrival() = std::move(arrival);
     Commit({now, effects}, record);
     member = ledger_.FindMember(record.member());
-  } else if (!join.returning()) {
-    returning_[member->id].complete = true;  // it never got its first welcome
   }
   v1::Welcome welcome;
   welcome.mutable_ticket()->set_job(ledger_.header().id());
@@ -169,13 +164,21 @@ void Job::Lose(Instant now, MemberId member, Effects& effects) {
   }
 }
 
-void Job::Remove(Turn turn, Member& member, bool died) {
+void Job::GiveUp(Instant now, MemberId member, Effects& effects) {
+  if (Member* away = FindPresent(member)) {
+    Remove({now, effects}, *away, true, !away->guest() && !ledger_.AnyResultFor(away->seat_id));
+    Expire(now, effects);
+  }
+}
+
+void Job::Remove(Turn turn, Member& member, bool died, bool may_return) {
   SpreadNews(turn);  // which may point to this member
   EndWait(turn, member);
   returning_.erase(member.id);
   v1::Record record;
   record.set_member(member.id);
   record.mutable_departure()->set_died(died);
+  record.mutable_departure()->set_may_return(may_return);
   for (const TaskId id : ledger_.HeldBy(member)) record.mutable_departure()->add_held(id);
   Commit(turn, record);
 }

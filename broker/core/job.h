@@ -38,8 +38,8 @@ class Job {
   // Adds a member, or recognises one that returns, and says how to greet it. Throws a Fault, and
   // changes nothing, if `join` names a seat that is taken or does not exist.
   v1::Welcome Admit(Instant now, const v1::Join& join, v1::Arrival arrival, Effects& effects);
-  // True if `join` is that of a member that has yet to return.
-  bool Expects(const v1::Join& join) const;
+  // True if `join` is that of a member that is present already.
+  bool Knows(const v1::Join& join) const;
 
   // Carries out a request, whose payloads may be moved out. One from a member that is gone is
   // ignored.
@@ -47,6 +47,11 @@ class Job {
 
   // The member has died.
   void Lose(Instant now, MemberId member, Effects& effects);
+  // Its connection is lost, with whatever was on the way. It keeps its tasks until it returns.
+  void Interrupt(Instant now, MemberId member, Effects& effects);
+  // It has stayed away too long, and counts as dead. A mere worker may still come back.
+  void GiveUp(Instant now, MemberId member, Effects& effects);
+  bool IsAway(MemberId member) const;
 
   // Times out the waits that are due. Call it no later than `deadline()`.
   void Expire(Instant now, Effects& effects);
@@ -74,7 +79,7 @@ class Job {
     Effects& effects;
   };
 
-  // What a member has sent since the restart.
+  // What a member has sent since its connection was lost.
   struct Return {
     bool complete = false;
     uint64_t bytes = 0;
@@ -84,16 +89,17 @@ class Job {
 
   // job.cc
   SeatId SeatFor(const v1::Join& join);
-  const Member* FindReturning(const v1::Join& join) const;
   Member* FindPresent(MemberId id);
   bool Accept(Turn turn, Member& member, v1::Update& update);
   void CheckRoom(const Member& member, const v1::Update& update) const;
   void Ask(Turn turn, Member& member, v1::Request& request);
   void Expel(Turn turn, Member& member, v1::Reply farewell);
-  void Remove(Turn turn, Member& member, bool died);
+  void Remove(Turn turn, Member& member, bool died, bool may_return = false);
   void Commit(Turn turn, v1::Record& record);
 
   // job_recovery.cc
+  void Readmit(Turn turn, const Member& member, const v1::Join& join);
+  void ResumeCall(Turn turn, Member& caller, v1::Request& request);
   void Defer(Turn turn, Member& member, v1::Request& request);
   void Recover(Turn turn);
   bool CatchUp(Turn turn, MemberId id, Return& state, const std::map<MemberId, Return>& all,

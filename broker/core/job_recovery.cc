@@ -1,4 +1,4 @@
-// Carrying on after the daemon has restarted.
+// Carrying on after the daemon has restarted, or a member has lost its way to it.
 //
 // The journal lacks the last moments, and never knew who holds what. Each member returns with its
 // unconfirmed updates, its tasks and its open request. Nothing is handed out until all are back, so
@@ -20,6 +20,33 @@ void Job::Reopen(Instant now) {
   ledger_.news() = {};
   for (const Member* member : ledger_.present()) returning_[member->id];
   if (!returning_.empty()) recovery_deadline_ = now + kTimeToReturn;
+}
+
+void Job::Interrupt(Instant now, MemberId member, Effects& effects) {
+  Member* present = FindPresent(member);
+  if (present == nullptr) return;
+  // A call goes on, so that it is not served twice.
+  if (present->wait.kind != Wait::kCall) EndWait({now, effects}, *present);
+  std::erase(paced_, member);
+  present->since = now;
+  returning_[member] = {};
+}
+
+bool Job::IsAway(MemberId member) const {
+  const auto found = returning_.find(member);
+  return found != returning_.end() && !found->second.complete;
+}
+
+void Job::Readmit(Turn turn, const Member& member, const v1::Join& join) {
+  if (member.presence != Member::kPresent) {
+    v1::Record record;
+    record.set_member(member.id);
+    *record.mutable_arrival() = member.arrival;
+    Commit(turn, record);
+  }
+  Interrupt(turn.now, member.id, turn.effects);
+  // One that never got its first welcome has nothing to send again.
+  returning_[member.id].complete = !join.returning();
 }
 
 void Job::Defer(Turn turn, Member& member, v1::Request& request) {
@@ -46,7 +73,10 @@ void Job::Recover(Turn turn) {
   std::map<MemberId, Return> back;
   for (auto entry = returning_.begin(); entry != returning_.end();) {
     const auto candidate = entry++;
-    if (complete(*candidate)) back.insert(returning_.extract(candidate));
+    if (!complete(*candidate)) continue;
+    Member& member = *FindPresent(candidate->first);
+    if (member.wait.call != candidate->second.request.call().id()) EndWait(turn, member);
+    back.insert(returning_.extract(candidate));
   }
 
   // One member's finish may concern a task from another's updates. So each goes as far as it can,
@@ -61,9 +91,10 @@ void Job::Recover(Turn turn) {
     force = !moved;
   }
   for (auto& [id, state] : back) {
-    for (const TaskId task : state.request.returned().held()) {
-      if (Member* member = FindPresent(id)) ledger_.Claim(*member, task);
-    }
+    Member* member = FindPresent(id);
+    if (member == nullptr) continue;
+    ledger_.KeepOnly(*member, state.request.returned().held());
+    for (const TaskId task : state.request.returned().held()) ledger_.Claim(*member, task);
   }
   for (auto& [id, state] : back) {
     if (Member* member = FindPresent(id)) Ask(turn, *member, state.request);
@@ -92,11 +123,19 @@ bool Job::CatchUp(Turn turn, MemberId id, Return& state, const std::map<MemberId
     Accept(turn, *member, update);
   }
   if (Member* caller = FindPresent(id); caller != nullptr && state.request.has_call()) {
-    Begin(turn, *caller, state.request);
+    ResumeCall(turn, *caller, state.request);
     state.request.clear_call();
     moved = true;
   }
   return moved;
+}
+
+void Job::ResumeCall(Turn turn, Member& caller, v1::Request& request) {
+  if (caller.wait.kind == Wait::kCall) return;
+  if (std::ranges::count(caller.last_answer.ids(), request.call().id()) == 0) {
+    return Begin(turn, caller, request);
+  }
+  *Answer(turn, caller, v1::CODE_OK, true).mutable_results() = caller.last_answer;
 }
 
 // An update that is stored must not be applied again. But the answers to calls in it are never

@@ -180,7 +180,7 @@ void Job::EndWait(Turn turn, Member& member) {
 v1::Reply& Job::Answer(Turn turn, Member& member, v1::Code code, bool after_store) {
   EndWait(turn, member);
   Delivery& delivery = turn.effects.send.emplace_back();
-  delivery.to = member.id;
+  delivery.to = returning_.contains(member.id) ? 0 : member.id;  // which will ask again
   delivery.after_store = after_store;
   delivery.reply.set_code(code);
   return delivery.reply;
@@ -198,6 +198,7 @@ void Job::Settle(Turn turn) {
 void Job::SpreadNews(Turn turn) {
   Ledger::News& news = ledger_.news();
   for (auto& [caller, results] : news.answered_calls) {
+    if (caller->arrival.relayed()) caller->last_answer = results;
     *Answer(turn, *caller, v1::CODE_OK, answer_needs_store_).mutable_results() = std::move(results);
   }
   for (Queue* queue : news.queues) {

@@ -44,6 +44,9 @@ class Ledger {
   // gone to another since, its answer will be dropped.
   void Claim(Member& member, TaskId id);
 
+  // Undoes the hand-out of the tasks that `member` holds but has never received.
+  void KeepOnly(Member& member, const google::protobuf::RepeatedField<TaskId>& received);
+
   // See Job for these.
   void BeginLaunch(Instant now, const v1::Header& header, const Rows& history);
   Rows Snapshot() const;
@@ -53,6 +56,8 @@ class Ledger {
   Queue& QueueNamed(const std::string& name);  // made on first use
   Queue* FindQueue(const std::string& name) const;
   Member* FindMember(MemberId id);
+  const Member* FindByNonce(uint64_t nonce) const;
+  bool AnyResultFor(SeatId seat) const;  // past or to come
   const Seat* FindSeat(SeatId id) const;
   TaskRef FindTask(TaskId id) const;  // an unfinished one
   bool AnyIdTaken(TaskId first, uint64_t count) const;
@@ -61,7 +66,7 @@ class Ledger {
   const Values& values() const { return values_; }
 
   const std::deque<Queue>& queues() const { return queues_; }
-  // Those that are present, and the ranks that are gone.
+  // Those that are present, the ranks that are gone, and whoever may return.
   const std::map<MemberId, Member>& members() const { return members_; }
   const std::vector<Member*>& present() const { return present_; }
   const v1::Header& header() const { return header_; }
@@ -83,6 +88,7 @@ class Ledger {
   void GiveBack(Instant now, TaskRef task, const Member& from);
   void StopServing(Instant now, Member& member);
   void CloseAccounts(const Member& member);
+  void Forget(const Member& member);
   void ForgetGuests();
 
   // ledger_tasks.cc
@@ -98,6 +104,7 @@ class Ledger {
   TaskRef Locate(TaskId id) const;
   void Leave(TaskRef task);
   void MarkWaiting(Batch& batch, uint32_t at, uint32_t count);
+  void PutBack(TaskRef task);
   void Run(TaskRef task, Member& member);
   void Deliver(const Batch& batch, const Result& result);
   void Mail(Account& account, const Result& result);
@@ -140,6 +147,7 @@ class Ledger {
 
   std::map<MemberId, Member> members_;
   std::vector<Member*> present_;
+  absl::flat_hash_map<uint64_t, MemberId> by_nonce_;
   absl::node_hash_map<SeatId, Seat> seats_;
   std::vector<SeatId> vacated_;  // whose member is gone, and whose last task may have ended
   v1::Header header_;

@@ -9,8 +9,25 @@ Member* Ledger::FindMember(MemberId id) {
   return found == members_.end() ? nullptr : &found->second;
 }
 
+const Member* Ledger::FindByNonce(uint64_t nonce) const {
+  const auto found = by_nonce_.find(nonce);
+  return found == by_nonce_.end() ? nullptr : &members_.at(found->second);
+}
+
+bool Ledger::AnyResultFor(SeatId seat) const {
+  return FindSeat(seat)->accounts > 0 && std::ranges::any_of(queues_, [&](const Queue& queue) {
+           const Account* account = queue.FindAccount(seat);
+           return account != nullptr &&
+                  account->known + account->unfinished + account->mailbox.added() > 0;
+         });
+}
+
 Member& Ledger::Arrive(Instant now, MemberId id, const v1::Arrival& arrival) {
   Member& member = members_[id];
+  const bool is_back = std::exchange(member.may_return, false);
+  if (is_back && first_death() == member.Name()) header_.clear_first_death();
+  if (arrival.nonce() != 0) by_nonce_[arrival.nonce()] = id;
+  member.presence = Member::kPresent;
   member.id = id;
   member.seat_id = arrival.seat();
   member.arrival = arrival;
@@ -22,7 +39,7 @@ Member& Ledger::Arrive(Instant now, MemberId id, const v1::Arrival& arrival) {
   header_.set_last_member(std::max(header_.last_member(), id));
   if (!member.guest()) ++owners_present_;
   if (!member.guest() && CloneOf(member.seat_id) == 0) {
-    ++ranks_arrived_;
+    if (!is_back) ++ranks_arrived_;
     ++ranks_present_;
   }
   return member;
@@ -31,7 +48,9 @@ Member& Ledger::Arrive(Instant now, MemberId id, const v1::Arrival& arrival) {
 void Ledger::Depart(Instant now, Member& member, const v1::Departure& departure) {
   member.presence = departure.died() ? Member::kDied : Member::kLeft;
   member.since = now;
+  member.may_return = departure.may_return();
   member.excused.clear();
+  member.last_answer = {};
   std::erase(present_, &member);
   for (const TaskId id : departure.held()) {
     if (const TaskRef task = FindTask(id)) GiveBack(now, task, member);
@@ -45,11 +64,16 @@ void Ledger::Depart(Instant now, Member& member, const v1::Departure& departure)
       for (Queue& queue : queues_) queue.keep_open = false;
     }
   }
-  if (member.guest() || CloneOf(member.seat_id) != 0) {
-    members_.erase(MemberId{member.id});
-  } else {
+  if (!member.guest() && CloneOf(member.seat_id) == 0) {
     --ranks_present_;
+  } else if (!member.may_return) {
+    Forget(member);
   }
+}
+
+void Ledger::Forget(const Member& member) {
+  by_nonce_.erase(member.arrival.nonce());
+  members_.erase(MemberId{member.id});
 }
 
 void Ledger::GiveBack(Instant now, TaskRef task, const Member& from) {
@@ -70,9 +94,7 @@ void Ledger::GiveBack(Instant now, TaskRef task, const Member& from) {
     ++task->attempts;  // in a replay, which has not seen the hand-out
     return;
   }
-  Leave(task);
-  task->phase = Task::kWaiting;
-  MarkWaiting(*task.batch, task.at, 1);
+  PutBack(task);
 }
 
 void Ledger::StopServing(Instant now, Member& member) {

@@ -18,9 +18,12 @@ bool MayHave(const Account& account, uint64_t index) {
 void Ledger::BeginLaunch(Instant now, const v1::Header& header, const Rows& history) {
   if (header_.id() == 0) header_ = header;
   header_.set_ranks(header.ranks());
+  *header_.mutable_home() = header.home();
   header_.clear_first_death();
   ranks_arrived_ = 0;
-  std::erase_if(members_, [](const auto& entry) { return !entry.second.guest(); });
+  for (auto entry = members_.begin(); entry != members_.end();) {
+    if (const Member& member = entry++->second; !member.guest()) Forget(member);
+  }
   for (auto& [id, seat] : seats_) seat.taken = IsGuest(id);
   values_.BeginLaunch();
   for (Queue& queue : queues_) {

@@ -16,6 +16,7 @@ void Store(const Member& member, Rows& rows) {
   *stored.mutable_arrival() = member.arrival;
   if (member.presence != Member::kPresent) {
     stored.mutable_departure()->set_died(member.presence == Member::kDied);
+    stored.mutable_departure()->set_may_return(member.may_return);
   }
   stored.set_sequence(member.sequence);
   stored.set_ended(member.ended);

@@ -127,6 +127,28 @@ void Ledger::Claim(Member& member, TaskId id) {
   if (!task || task->holder != member.id) member.excused.insert(id);
 }
 
+void Ledger::PutBack(TaskRef task) {
+  Leave(task);
+  task->phase = Task::kWaiting;
+  MarkWaiting(*task.batch, task.at, 1);
+}
+
+void Ledger::KeepOnly(Member& member, const google::protobuf::RepeatedField<TaskId>& received) {
+  const absl::flat_hash_set<TaskId> kept(received.begin(), received.end());
+  const auto is_held = [&](TaskId id) {
+    const TaskRef task = FindTask(id);
+    return task && task->holder == member.id;
+  };
+  // The search below goes through all tasks.
+  if (member.held == static_cast<uint64_t>(std::ranges::count_if(kept, is_held))) return;
+  for (const TaskId id : HeldBy(member)) {
+    if (kept.contains(id)) continue;
+    const TaskRef task = FindTask(id);
+    --task->attempts;
+    PutBack(task);
+  }
+}
+
 void Ledger::HandOut(Queue& queue, Member& member, uint32_t most, v1::Tasks& tasks) {
   v1::Payloads& payloads = *tasks.mutable_payloads();
   for (uint32_t count = 0; count < most && queue.waiting > 0; ++count) {

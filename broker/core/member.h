@@ -43,6 +43,7 @@ struct Member {
   v1::Arrival arrival;
   uint64_t sequence = 0;  // of its last update
   Presence presence = kPresent;
+  bool may_return = false;  // though it counts as dead
 
   Wait wait;
   Instant since;  // when it last began or ceased to wait or to work
@@ -53,6 +54,7 @@ struct Member {
   // Tasks that were cancelled or withdrawn in its hands. Their answers are dropped without blame.
   absl::flat_hash_set<TaskId> excused;
   absl::flat_hash_set<Queue*> serves;
+  v1::Results last_answer;  // to a call, if it is relayed: a relay may lose it
 };
 
 }  // namespace lull

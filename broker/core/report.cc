@@ -60,6 +60,7 @@ v1::JobStatus Report(const Job& job, Instant now) {
   v1::JobStatus status;
   status.set_id(fmt::format("{:016x}", ledger.header().id()));
   status.set_name(job.name());
+  status.set_home(ledger.header().home().host());
   status.set_memory_bytes(ledger.bytes());
 
   auto surplus = std::ranges::count_if(ledger.queues(), EndedWell) - kEndedQueuesShown;
@@ -76,7 +77,10 @@ v1::JobStatus Report(const Job& job, Instant now) {
   std::ranges::stable_sort(members, {}, [](const Member* member) {
     return std::pair(member->guest(), RankOf(member->seat_id));
   });
-  for (const Member* member : members) *status.add_members() = Report(*member, now);
+  for (const Member* member : members) {
+    v1::MemberStatus& reported = *status.add_members() = Report(*member, now);
+    if (job.IsAway(member->id)) reported.set_activity(v1::MemberStatus::AWAY);
+  }
   return status;
 }
 

@@ -4,6 +4,7 @@
 #include <xxhash.h>
 
 #include <cinttypes>
+#include <fstream>
 
 #include "wire/fault.h"
 #include "wire/fd.h"
@@ -14,11 +15,11 @@ namespace {
 
 namespace fs = std::filesystem;
 
-std::vector<fs::path> JournalsIn(const fs::path& folder) {
+std::vector<fs::path> FilesIn(const fs::path& folder, std::string_view extension) {
   std::vector<fs::path> paths;
   std::error_code missing;
   for (const fs::path& path : fs::directory_iterator(folder, missing)) {
-    if (path.extension() == ".db") paths.push_back(path);
+    if (path.extension() == extension) paths.push_back(path);
   }
   return paths;
 }
@@ -47,19 +48,36 @@ fs::path Shelf::PathOf(const JobKey& job) const {
               job.name);
 }
 
-std::vector<JobKey> Shelf::Unnamed() const {
+std::vector<JobKey> Shelf::Unfinished() const {
   std::vector<JobKey> jobs;
-  for (const fs::path& path : JournalsIn(unnamed_)) {
+  for (const fs::path& path : FilesIn(unnamed_, ".db")) {
     JobKey job;
     if (std::sscanf(path.filename().c_str(), "%u-%" SCNx64, &job.user, &job.id) == 2) {
+      jobs.push_back(job);
+    }
+  }
+  for (const fs::path& path : FilesIn(unnamed_, ".spans")) {
+    JobKey job;
+    if (std::ifstream note(path); note >> job.user && std::getline(note.ignore(), job.name)) {
       jobs.push_back(job);
     }
   }
   return jobs;
 }
 
+void Shelf::NoteSpanning(const JobKey& job, bool spans_nodes) const {
+  if (job.name.empty()) return;
+  const fs::path path =
+      unnamed_ / fmt::format("{}-{}.spans", job.user, PathOf(job).stem().string());
+  if (spans_nodes) {
+    std::ofstream(path) << job.user << ' ' << job.name;
+  } else {
+    unlink(path.c_str());
+  }
+}
+
 std::vector<fs::path> Shelf::NamedOf(uid_t user) const {
-  return JournalsIn(named_ / std::to_string(user));
+  return FilesIn(named_ / std::to_string(user), ".db");
 }
 
 void Shelf::MakeRoomFor(const fs::path& journal) {

@@ -27,7 +27,9 @@ class Shelf {
   // Throws a Fault for a job that is named by a folder, unless this broker was started for one.
   std::filesystem::path PathOf(const JobKey& job) const;
 
-  std::vector<JobKey> Unnamed() const;
+  // The jobs that a new daemon must take up unasked: the unnamed, and those that span nodes.
+  std::vector<JobKey> Unfinished() const;
+  void NoteSpanning(const JobKey& job, bool spans_nodes) const;
   std::vector<std::filesystem::path> NamedOf(uid_t user) const;
 
   // Makes the folders above a journal, so that they survive a power cut.

@@ -17,6 +17,7 @@ class Stream final : public Link, public Lane::Owner {
   Stream(Context& context, std::unique_ptr<Call> call)
       : Link(context.peers.Identify(call->context.peer())),
         broker_(context.broker),
+        peers_(context.peers),
         lanes_(context.lanes),
         call_(std::move(call)) {
     Read();
@@ -40,8 +41,14 @@ class Stream final : public Link, public Lane::Owner {
 
   static constexpr int kLastTurns = 1000;
 
-  void Drain() override {
+  void PassOnUnread() override {
     for (int turn = 0; turn < kLastTurns && lane_ && lane_->Pump();) ++turn;
+  }
+
+  // A member that is computing watches only its socket.
+  void Disconnect() override {
+    peers_.HangUp(call_->context.peer());
+    Break();
   }
 
   void OnLaneRequest(v1::Request& request) override {
@@ -107,6 +114,7 @@ class Stream final : public Link, public Lane::Owner {
   }
 
   Broker& broker_;
+  Peers& peers_;
   Lanes& lanes_;
   std::optional<Lane> lane_;
   bool on_lane_ = false;  // where the last request came from

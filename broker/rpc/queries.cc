@@ -1,15 +1,27 @@
-// The calls that are answered at once: status, list, remove and health.
+// The calls that only ask, or change no running job: status, list, remove and health.
 #include "rpc/context.h"
 
 namespace lull::rpc {
 namespace {
+
+using grpc::health::v1::HealthCheckResponse;
+
+grpc::Status StatusOf(const google::protobuf::Message& /*reply*/) { return grpc::Status::OK; }
+
+grpc::Status StatusOf(const HealthCheckResponse& reply) {
+  return reply.status() == HealthCheckResponse::SERVING
+             ? grpc::Status::OK
+             : grpc::Status(grpc::NOT_FOUND, "no such service");
+}
 
 template <class Request, class Reply>
 class Query {
  public:
   using Responder = grpc::ServerAsyncResponseWriter<Reply>;
   using Expect = std::function<void(grpc::ServerContext*, Request*, Responder*, void* tag)>;
-  using Answer = std::function<grpc::Status(const grpc::ServerContext&, const Request&, Reply&)>;
+  // Must be called once, now or later.
+  using Finish = std::function<void(const Reply&)>;
+  using Answer = std::function<void(const grpc::ServerContext&, const Request&, Finish)>;
 
   Query(Expect expect, Answer answer) : expect_(std::move(expect)), answer_(std::move(answer)) {
     expect_(&call_, &request_, &responder_, &on_started_);
@@ -19,9 +31,9 @@ class Query {
   void OnStarted(bool ok) {
     if (!ok) return delete this;
     new Query(expect_, answer_);
-    Reply reply;
-    const grpc::Status status = answer_(call_, request_, reply);
-    responder_.Finish(reply, status, &on_finished_);
+    answer_(call_, request_, [this](const Reply& reply) {
+      responder_.Finish(reply, StatusOf(reply), &on_finished_);
+    });
   }
 
   Expect expect_;
@@ -41,9 +53,8 @@ void Serve(Context& context, Method method, Answer answer) {
         (context.service.*method)(call, request, responder, context.queue.get(),
                                   context.queue.get(), tag);
       },
-      [&context, answer](const auto& call, const auto& request, auto& reply) {
-        reply = answer(context.peers.Identify(call.peer()).uid, request);
-        return grpc::Status::OK;
+      [&context, answer](const auto& call, const auto& request, auto finish) {
+        answer(context.peers.Identify(call.peer()).uid, request, std::move(finish));
       });
 }
 
@@ -54,27 +65,31 @@ void ServeQueries(Context& context) {
   Broker& broker = context.broker;
   Serve<v1::StatusRequest, v1::StatusReply>(context, &Service::RequestStatus,
                                             std::bind_front(&Broker::Status, &broker));
-  Serve<v1::RemoveRequest, v1::Reply>(context, &Service::RequestRemove,
-                                      std::bind_front(&Broker::Remove, &broker));
+  Serve<v1::RemoveRequest, v1::Reply>(
+      context, &Service::RequestRemove,
+      [&broker](uid_t caller, const auto& request, const auto& finish) {
+        finish(broker.Remove(caller, request));
+      });
   Serve<v1::ListRequest, v1::ListReply>(
       context, &Service::RequestList,
-      [&broker](uid_t caller, const auto&) { return broker.List(caller); });
+      [&broker](uid_t caller, const auto& /*request*/, const auto& finish) {
+        finish(broker.List(caller));
+      });
 }
 
 // gRPC's built-in health service is synchronous, and its threads nearly double the idle wake-ups.
 void ServeHealth(Context& context) {
-  using grpc::health::v1::HealthCheckResponse;
   new Query<grpc::health::v1::HealthCheckRequest, HealthCheckResponse>(
       [&context](auto* call, auto* request, auto* responder, void* tag) {
         context.health.RequestCheck(call, request, responder, context.queue.get(),
                                     context.queue.get(), tag);
       },
-      [](const auto& /*call*/, const auto& request, auto& reply) {
-        if (!request.service().empty() && request.service() != v1::Broker::service_full_name()) {
-          return grpc::Status(grpc::NOT_FOUND, "no such service");
+      [](const auto& /*call*/, const auto& request, const auto& finish) {
+        HealthCheckResponse reply;
+        if (request.service().empty() || request.service() == v1::Broker::service_full_name()) {
+          reply.set_status(HealthCheckResponse::SERVING);
         }
-        reply.set_status(HealthCheckResponse::SERVING);
-        return grpc::Status::OK;
+        finish(reply);
       });
 }
 

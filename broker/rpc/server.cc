@@ -31,14 +31,13 @@ void Server::Adopt(Fd connection) {
   grpc::AddInsecureChannelFromFd(server_.get(), connection.Release());
 }
 
-void Server::Run(std::mutex& lock) noexcept {
+void Server::Run(Reactor& reactor) noexcept {
   void* tag = nullptr;
   bool ok = false;
   while (context_->queue->Next(&tag, &ok)) {
-    const std::lock_guard held(lock);
-    // A copy, since a completion may destroy the call that it is part of.
-    const Completion completion = *static_cast<Completion*>(tag);
-    completion(ok);
+    const std::lock_guard held(reactor.mutex());
+    CallCopy(*static_cast<Completion*>(tag), ok);
+    reactor.FinishRound();
   }
 }
 

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <memory>
-#include <mutex>
 
 #include "options.h"
 #include "wire/fd.h"
@@ -15,6 +14,7 @@ namespace lull {
 class Broker;
 class Lanes;
 class Peers;
+class Reactor;
 }  // namespace lull
 
 namespace lull::rpc {
@@ -29,9 +29,9 @@ class Server {
   // Serves a connection that Peers has admitted. Needs the reactor's lock held.
   void Adopt(Fd connection);
 
-  // Blocks on the completion queue, and handles each event under `lock`, until Stop. An
+  // Blocks on the completion queue, and handles each event under the reactor's lock, until Stop. An
   // exception leaves the state unknown, so it ends the process.
-  void Run(std::mutex& lock) noexcept;
+  void Run(Reactor& reactor) noexcept;
   // Cancels every call. For another thread than Run's, without the lock.
   void Stop();
 

@@ -58,6 +58,8 @@ std::string Doing(const v1::MemberStatus& member) {
       return "calling " + queues;
     case v1::MemberStatus::PACED:
       return "waiting for room to submit";
+    case v1::MemberStatus::AWAY:
+      return "out of reach";
     case v1::MemberStatus::LEFT:
       return "left";
     case v1::MemberStatus::DIED:
@@ -103,6 +105,35 @@ std::string Members(const v1::JobStatus& job) {
   return Table("<<>>><", rows);
 }
 
+std::string MpiRanks(const v1::JobStatus& job) {
+  std::vector<Row> rows;
+  for (const v1::MemberStatus& rank : job.members()) {
+    rows.push_back({rank.mpi_call().empty()
+                        ? rank.name() + ": not waiting in MPI"
+                        : fmt::format("{}: {}, for {}", rank.name(), rank.mpi_call(),
+                                      HumanSeconds(rank.for_seconds())),
+                    fmt::format("({}, pid {})", rank.host(), rank.pid())});
+  }
+  if (rows.size() >= job.ranks()) return Table("<<", rows);
+  return Table("<<", rows) + fmt::format("  and {} that ended, or whose node gives no news\n",
+                                         Counted(job.ranks() - rows.size(), "rank"));
+}
+
+std::string Job(const v1::JobStatus& job) {
+  const bool unchanged = job.ranks() > 0;
+  std::string text = unchanged            ? fmt::format("Program {}", job.program())
+                     : job.name().empty() ? "Job " + job.id()
+                                          : fmt::format("Job \"{}\"", job.name());
+  text += " of " + UserName(job.uid());
+  if (job.age_seconds() > 0) text += ", up " + HumanSeconds(job.age_seconds());
+  if (job.memory_bytes() > 0) text += ", holding " + HumanBytes(job.memory_bytes());
+  if (!job.home().empty()) text += ", with its home on " + job.home();
+  text += job.home_silent() ? ", which does not answer\n" : "\n";
+  if (unchanged) return text + MpiRanks(job);
+  if (!job.queues().empty()) text += Queues(job) + '\n';
+  return job.members().empty() ? text : text + Members(job);
+}
+
 }  // namespace
 
 std::string StatusForPeople(const v1::StatusReply& status) {
@@ -113,13 +144,7 @@ std::string StatusForPeople(const v1::StatusReply& status) {
                   daemon.pid(), HumanSeconds(daemon.uptime_seconds()), daemon.cpu_seconds(),
                   Counted(daemon.wakeups(), "wake-up"), HumanBytes(daemon.resident_bytes()));
   if (status.jobs().empty()) text += "No jobs.\n";
-  for (const v1::JobStatus& job : status.jobs()) {
-    text += fmt::format("\nJob {} of {}, up {}, holding {}\n",
-                        job.name().empty() ? job.id() : '"' + job.name() + '"', UserName(job.uid()),
-                        HumanSeconds(job.age_seconds()), HumanBytes(job.memory_bytes()));
-    if (!job.queues().empty()) text += Queues(job) + '\n';
-    text += Members(job);
-  }
+  for (const v1::JobStatus& job : status.jobs()) text += '\n' + Job(job);
   return text;
 }
 

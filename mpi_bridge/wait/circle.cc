@@ -5,11 +5,14 @@
 #include <numeric>
 #include <string_view>
 
+#include "daemon.h"
+
 namespace lull::wait {
 namespace {
 
 int comm_key = MPI_KEYVAL_INVALID;
 int window_key = MPI_KEYVAL_INVALID;
+MPI_Group world{};
 std::mutex attaching;
 
 // An attribute look-up would cost a tenth of a small message, so each thread remembers its last.
@@ -29,6 +32,34 @@ int Forget(Handle /*handle*/, int /*key*/, void* circle, void* /*extra*/) {
   return MPI_SUCCESS;
 }
 
+// The ranks of `group` in MPI_COMM_WORLD, or nothing where that would take too long: Open MPI
+// searches for each in turn.
+std::vector<int> WorldRanksOf(MPI_Group group, int size) {
+  constexpr int64_t kLongestSearch = 1 << 24;
+  const int64_t world_size = node.board().shape.ranks;
+  std::vector<int> ranks(size);
+  std::iota(ranks.begin(), ranks.end(), 0);
+  if (group == world) return ranks;
+  if (size * world_size > kLongestSearch) return {};
+  std::vector<int> translated(size);
+  PMPI_Group_translate_ranks(group, size, ranks.data(), world, translated.data());
+  return translated;
+}
+
+void IncludeFar(MPI_Group group, Circle& circle) {
+  const std::vector<int> ranks = WorldRanksOf(group, static_cast<int>(circle.slot_of_rank.size()));
+  circle.far.resize(node.board().shape.words_per_set());
+  if (ranks.empty()) {
+    std::ranges::fill(circle.far, ~uint64_t{0});
+    std::ranges::replace(circle.slot_of_rank, kNobody, kSomewhere);
+  }
+  for (size_t at = 0; at < ranks.size(); ++at) {
+    if (circle.slot_of_rank[at] != kNobody || ranks[at] == MPI_UNDEFINED) continue;
+    circle.slot_of_rank[at] = FarSlot(ranks[at]);
+    circle.far[ranks[at] / 64] |= RankSet::BitOf(ranks[at]);
+  }
+}
+
 // Adds the members of `group`, and makes it the one that sends address.
 void Include(MPI_Group group, Circle& circle) {
   int size = 0;
@@ -37,13 +68,15 @@ void Include(MPI_Group group, Circle& circle) {
   std::vector<int> ranks(node.size());
   std::iota(slots.begin(), slots.end(), 0);
   PMPI_Group_translate_ranks(node.group(), node.size(), slots.data(), group, ranks.data());
-  circle.slot_of_rank.assign(size, kElsewhere);
+  circle.slot_of_rank.assign(size, kNobody);
   for (const SlotId slot : slots) {
     if (ranks[slot] == MPI_UNDEFINED) continue;
     circle.slot_of_rank[ranks[slot]] = slot;
     if (slot != node.self()) circle.others.push_back(slot);
   }
-  circle.whole = circle.whole && std::ranges::count(circle.slot_of_rank, kElsewhere) == 0;
+  if (std::ranges::count(circle.slot_of_rank, kNobody) == 0) return;
+  circle.whole = false;
+  if (daemon.found()) IncludeFar(group, circle);
 }
 
 Circle Gather(MPI_Group local, MPI_Group remote) {
@@ -87,9 +120,21 @@ const Circle& Attached(Handle handle, int key, Get get, Set set, Make make) {
 void Circle::Ring() const {
   Bell::Fence();
   for (const SlotId slot : others) node[slot].bell.RingFenced();
+  RingFar();
+}
+
+void Circle::RingFar() const {
+  if (!far.empty()) daemon.Ring(far);
+}
+
+std::vector<SlotId> Circle::Partners() const {
+  std::vector<SlotId> partners = others;
+  if (!far.empty()) partners.push_back(kSomewhere);
+  return partners;
 }
 
 void PrepareCircles() {
+  PMPI_Comm_group(MPI_COMM_WORLD, &world);
   PMPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, Forget<MPI_Comm>, &comm_key, nullptr);
   PMPI_Win_create_keyval(MPI_WIN_NULL_COPY_FN, Forget<MPI_Win>, &window_key, nullptr);
 }

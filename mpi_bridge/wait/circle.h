@@ -1,4 +1,4 @@
-// The ranks of a communicator or window that are on this node.
+// The ranks of a communicator or window, and how each can be rung.
 #pragma once
 
 #include <mpi.h>
@@ -13,12 +13,16 @@ namespace lull::wait {
 struct Circle {
   // `rank` as a send names it, so in the remote group of an intercommunicator.
   SlotId SlotOf(int rank) const {
-    return static_cast<size_t>(rank) < slot_of_rank.size() ? slot_of_rank[rank] : kElsewhere;
+    return static_cast<size_t>(rank) < slot_of_rank.size() ? slot_of_rank[rank] : kNobody;
   }
   void Ring() const;
+  void RingFar() const;
+  // Those that a non-blocking collective concerns.
+  std::vector<SlotId> Partners() const;
 
   std::vector<SlotId> slot_of_rank;
-  std::vector<SlotId> others;  // of both groups, without this rank
+  std::vector<SlotId> others;  // on this node, of both groups, without this rank
+  std::vector<uint64_t> far;   // a mask of those on other nodes; empty if none can be rung
   bool whole = false;          // no member is elsewhere
   bool inter = false;
   int meeting = -1;  // where its collectives are counted; shared by all circles of the same ranks

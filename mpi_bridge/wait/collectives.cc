@@ -37,7 +37,7 @@ int64_t Whole(int64_t count, MPI_Datatype type, int root) {
 }
 
 int Started(int code, MPI_Comm comm, int64_t bytes, const MPI_Request* request) {
-  if (code == MPI_SUCCESS) Track(*request, {CircleOf(comm).others, bytes});
+  if (code == MPI_SUCCESS) Track(*request, {CircleOf(comm).Partners(), bytes});
   return code;
 }
 
@@ -56,6 +56,7 @@ int MeetGroup(MPI_Group group, Call call) {
 template <class Call>
 int MeetOtherGroup(MPI_Comm comm, Call call) {
   node.RingAll();
+  node.Ring(kSomewhere);
   const int code = Meeting(CircleOf(comm), kOutsiders).During(call);
   node.RingAll();
   return code;

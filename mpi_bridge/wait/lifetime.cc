@@ -5,6 +5,7 @@
 #include <cstdio>
 
 #include "circle.h"
+#include "daemon.h"
 #include "progress_hook.h"
 #include "waiter.h"
 #include "wire/mpi_library.h"
@@ -12,8 +13,6 @@
 
 namespace lull::wait {
 namespace {
-
-int world_rank = 0;
 
 // A script may run a program of another MPI than the one that `lull exec` had to guess. That MPI's
 // handles would crash ours, and this is the last moment to say so.
@@ -32,15 +31,11 @@ void RequireOwnMpi() {
       nullptr);
 }
 
-// Whoever is still missing may be on another node, or dead, and rings in neither case.
-class LastWaiter final : public Waiter {
-  Outlook Foresee() override { return {.may_be_deaf = true}; }
-};
-
 // MPI deletes the attributes of MPI_COMM_SELF in reverse order, so this runs after the callbacks
 // of the program and its libraries, which other ranks may be waiting for.
 int AwaitOtherRanks(MPI_Comm /*self*/, int /*key*/, void* /*attribute*/, void* /*extra*/) {
   process.active = false;
+  latest_call = "MPI_Finalize";
   node.own().finalizing = true;
   SlotId missing = 0;
   const auto all_here = [&] {
@@ -54,7 +49,8 @@ int AwaitOtherRanks(MPI_Comm /*self*/, int /*key*/, void* /*attribute*/, void* /
     if (++polls % 8 == 0 && !node.IsAlive(missing)) ++missing;
   }
   node.RingAll();
-  if (process.deaf) Waiter::current = new LastWaiter;
+  node.Ring(kSomewhere);
+  if (process.deaf || process.spans_nodes) Waiter::current = new Waiter;
   return MPI_SUCCESS;
 }
 
@@ -66,18 +62,20 @@ int Initialize(Call call) {
   if (code != MPI_SUCCESS) return code;
 
   node.Join();
+  process.rank = static_cast<int>(node.own().rank);
+  process.spans_nodes = node.board().shape.berths < node.board().shape.ranks;
+  daemon.Register();
   PrepareCircles();
   int threading = 0;
   MPI_Comm parent = MPI_COMM_NULL;
   PMPI_Query_thread(&threading);
   PMPI_Comm_get_parent(&parent);
-  PMPI_Comm_rank(MPI_COMM_WORLD, &world_rank);
   process.multithreaded = threading == MPI_THREAD_MULTIPLE;
   process.must_yield = node.crowded() && !MpiYields();
   process.sleeps_outside = !InstallProgressHook() || (process.multithreaded && kHookHoldsMpiLock);
   process.watches_polls = process.settings.report || process.settings.sleep_in_polls ||
                           (process.multithreaded && kHookHoldsMpiLock);
-  process.deaf = parent != MPI_COMM_NULL || !CircleOf(MPI_COMM_WORLD).whole;
+  process.deaf = parent != MPI_COMM_NULL;
 
   int key = MPI_KEYVAL_INVALID;
   PMPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, AwaitOtherRanks, &key, nullptr);
@@ -91,7 +89,8 @@ int Finalize(Call call) {
   inside_wrapper = false;  // the program's callbacks may still communicate
   const int code = call();
   delete std::exchange(Waiter::current, nullptr);
-  if (process.settings.report) PrintReport(world_rank);
+  daemon.Leave();
+  if (process.settings.report) PrintReport();
   return code;
 }
 

@@ -22,6 +22,7 @@ bool Meeting::AllHaveArrived() const {
 }
 
 void Meeting::OnBlocked() {
+  circle_.RingFar();
   // Where all are needed, only the last to come wakes the others, or each would wake all before it.
   // With threads, collectives on different communicators may be counted in any order.
   const auto asleep = [](SlotId slot) { return node[slot].bell.armed(); };
@@ -33,10 +34,9 @@ Outlook Meeting::Foresee() {
   const bool whole = circle_.whole && needs_ != kOutsiders;
   const bool all_here = AllHaveArrived();
   if (whole && all_here) return {.imminent = true};
-  Outlook outlook{.may_be_deaf = !whole, .partly = !all_here};
-  const bool held_up = needs_ == kAll
-                           ? !all_here && process.threads <= 1
-                           : needs_ == kRoot && root_ != kElsewhere && !HasArrived(root_);
+  Outlook outlook{.may_be_deaf = needs_ == kOutsiders, .partly = !all_here};
+  const bool held_up = needs_ == kAll ? !all_here && process.threads <= 1
+                                      : needs_ == kRoot && root_ >= 0 && !HasArrived(root_);
   if (held_up) return outlook;
   // Those that are here may finish among themselves.
   const auto here = [&](SlotId slot) { return HasArrived(slot) && node[slot].waiting != 0; };

@@ -8,6 +8,7 @@
 
 #include <cstdio>
 
+#include "daemon.h"
 #include "process.h"
 
 namespace lull::wait {
@@ -59,7 +60,8 @@ bool Node::Share(MPI_Comm ranks) {
     struct stat file;
   } offer{};
   if (self_ == 0) {
-    file_ = memfd_create("lull-bells", MFD_CLOEXEC);
+    file_ = memfd_create("lull-bells", MFD_CLOEXEC | MFD_ALLOW_SEALING);
+    fcntl(file_, F_ADD_SEALS, F_SEAL_SHRINK);  // or the daemon would not map it
     std::snprintf(offer.path.data(), offer.path.size(), "/proc/%d/fd/%d", getpid(), file_);
     fstat(file_, &offer.file);
   }
@@ -76,12 +78,19 @@ bool Node::Share(MPI_Comm ranks) {
 }
 
 bool Node::Map() {
+  int ranks = 0;
+  int rank = 0;
+  PMPI_Comm_size(MPI_COMM_WORLD, &ranks);
+  PMPI_Comm_rank(MPI_COMM_WORLD, &rank);
   const size_t slots = size_;
-  const size_t bytes = slots * sizeof(Slot) + (kMeetings + slots * slots) * sizeof(uint64_t);
+  const BoardShape shape{static_cast<uint32_t>(ranks), static_cast<uint32_t>(size_), sizeof(Slot)};
+  const size_t bytes = shape.bytes() + (kMeetings + slots * slots) * sizeof(uint64_t);
   if (ftruncate(file_, static_cast<off_t>(bytes)) != 0) return false;
   void* memory = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, file_, 0);
   if (memory == MAP_FAILED) return false;
-  slots_ = static_cast<Slot*>(memory);
+  board_ = Board(memory, shape);
+  slots_ = static_cast<Slot*>(&board_[0]);
+  own().rank = rank;
   meeting_keys_ = reinterpret_cast<std::atomic<uint64_t>*>(slots_ + slots);
   owed_ = reinterpret_cast<std::atomic<int64_t>*>(meeting_keys_ + kMeetings);
   struct flock life = LifeOf(self_);
@@ -100,6 +109,13 @@ int Node::MeetingFor(uint64_t key) const {
 bool Node::IsAlive(SlotId id) const {
   struct flock life = LifeOf(id);
   return fcntl(file_, F_GETLK, &life) == 0 && life.l_type != F_UNLCK;
+}
+
+void Node::RingFar(SlotId id) { id == kSomewhere ? daemon.RingAll() : daemon.Ring(FarRank(id)); }
+
+int32_t Node::WorldRankOf(SlotId id) const {
+  if (id == kNobody || id == kSomewhere) return id == kNobody ? Errand::kNone : Errand::kUnknown;
+  return static_cast<int32_t>(id >= 0 ? slots_[id].rank : FarRank(id));
 }
 
 void Node::RingAll() const {

@@ -8,20 +8,22 @@
 #include <atomic>
 #include <cstdint>
 
-#include "wire/bell.h"
+#include "wire/board.h"
 
 namespace lull::wait {
 
-// A rank's number on its node.
+// A rank's number on its node. For others it is negative.
 using SlotId = int;
-inline constexpr SlotId kElsewhere = -1;
+inline constexpr SlotId kNobody = -1;     // that a ring could reach
+inline constexpr SlotId kSomewhere = -2;  // any rank of another node
+constexpr SlotId FarSlot(int world_rank) { return -3 - world_rank; }
+constexpr uint32_t FarRank(SlotId id) { return -3 - id; }
 
 // How many different sets of ranks can have their collectives counted.
 inline constexpr int kMeetings = 4096;
 
 // Each group of fields has its own cache line, because they are written at different times.
-struct Slot {
-  alignas(64) Bell bell;
+struct Slot : Berth {
   alignas(64) std::atomic<int> transfers;  // unfinished sends from or to this rank
   alignas(64) std::atomic<int> waiting;    // threads that are in a long blocking call
   std::atomic<bool> finalizing;
@@ -39,6 +41,8 @@ class Node {
   MPI_Group group() const { return group_; }  // its ranks are the slot ids
   bool crowded() const { return crowded_; }   // more ranks than cores
   Slot& operator[](SlotId id) const { return slots_[id]; }
+  const Board& board() const { return board_; }
+  int file() const { return file_; }
   Slot& own() const { return slots_[self_]; }
 
   // The bytes of unfinished sends from one rank to another, plus one for each.
@@ -54,19 +58,24 @@ class Node {
   bool IsAlive(SlotId id) const;
 
   void Ring(SlotId id) const {
-    if (id != kElsewhere) slots_[id].bell.Ring();
+    if (id != kNobody) id >= 0 ? slots_[id].bell.Ring() : RingFar(id);
   }
-  void RingAll() const;
+  void RingAll() const;  // of this node
+
+  // As Errand has it.
+  int32_t WorldRankOf(SlotId id) const;
 
  private:
   bool Share(MPI_Comm ranks);
   bool Map();
+  static void RingFar(SlotId id);
 
   int size_ = 0;
   SlotId self_ = 0;
   MPI_Group group_{};
   bool crowded_ = false;
   int file_ = -1;
+  Board board_;
   Slot* slots_ = nullptr;
   std::atomic<uint64_t>* meeting_keys_ = nullptr;
   std::atomic<int64_t>* owed_ = nullptr;

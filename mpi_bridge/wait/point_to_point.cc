@@ -8,32 +8,60 @@
 namespace lull::wait {
 namespace {
 
+// The other end of a send or receive.
+struct Party {
+  Party() = default;
+  Party(int rank, int given_tag, MPI_Comm comm)
+      : slot(CircleOf(comm).SlotOf(rank)),
+        any(rank == MPI_ANY_SOURCE),
+        tag(given_tag == MPI_ANY_TAG ? Errand::kAny : given_tag) {}
+
+  int32_t WorldRank() const { return any ? Errand::kAny : node.WorldRankOf(slot); }
+
+  SlotId slot = kNobody;
+  bool any = false;
+  int32_t tag = Errand::kNone;
+};
+
 class SendWaiter final : public Waiter {
  public:
-  SendWaiter(SlotId receiver, int64_t count, MPI_Datatype type)
-      : receiver_(receiver), count_(count), type_(type) {}
+  SendWaiter(Party to, Party from, int64_t count, MPI_Datatype type)
+      : to_(to), from_(from), count_(count), type_(type) {}
 
  private:
-  void OnBlocked() override { node.Ring(receiver_); }
-  void OnSettled() override { transfer_.emplace(std::vector{receiver_}, Bytes(count_, type_)); }
+  void OnBlocked() override { node.Ring(to_.slot); }
+  void OnSettled() override { transfer_.emplace(std::vector{to_.slot}, Bytes(count_, type_)); }
+  Errand Describe() const override {
+    return {to_.WorldRank(), from_.WorldRank(), from_.tag != Errand::kNone ? from_.tag : to_.tag};
+  }
 
-  SlotId receiver_;
+  Party to_;
+  Party from_;  // for MPI_Sendrecv
   int64_t count_;
   MPI_Datatype type_;
   std::optional<Transfer> transfer_;
 };
 
+class ReceiveWaiter final : public Waiter {
+ public:
+  explicit ReceiveWaiter(Party from) : from_(from) {}
+
+ private:
+  Errand Describe() const override { return {.from = from_.WorldRank(), .tag = from_.tag}; }
+
+  Party from_;
+};
+
 template <class Call>
-int Send(int64_t count, MPI_Datatype type, int to, MPI_Comm comm, Call call) {
-  const SlotId receiver = CircleOf(comm).SlotOf(to);
-  const int code = SendWaiter(receiver, count, type).During(call);
-  node.Ring(receiver);
+int Send(int64_t count, MPI_Datatype type, Party to, Party from, Call call) {
+  const int code = SendWaiter(to, from, count, type).During(call);
+  node.Ring(to.slot);
   return code;
 }
 
 template <class Call>
 int Receive(int from, int tag, MPI_Comm comm, Call call) {
-  Waiter waiter;
+  ReceiveWaiter waiter({from, tag, comm});
   return waiter.During(call, [&](int* found) {
     const int code = PMPI_Iprobe(from, tag, comm, found, MPI_STATUS_IGNORE);
     return code == MPI_SUCCESS && *found != 0 ? waiter.During(call) : code;
@@ -47,7 +75,7 @@ int SendStarted(int code, int64_t count, MPI_Datatype type, int to, MPI_Comm com
   if (code != MPI_SUCCESS) return code;
   const SlotId receiver = CircleOf(comm).SlotOf(to);
   node.Ring(receiver);
-  if (receiver != kElsewhere && !IsComplete(*request)) {
+  if (receiver != kNobody && !IsComplete(*request)) {
     Track(*request, {{receiver}, Bytes(count, type)});
   }
   RingPartners();
@@ -86,7 +114,7 @@ int ReceiveStarted(int code) {
 // clang-format off
 #define WRAP_SEND_MODE(blocking, immediate, persistent)                    \
   WRAP_COUNTED(blocking, (data, count, type, to, tag, comm),               \
-               Send(count, type, to, comm, call))                          \
+               Send(count, type, {to, tag, comm}, {}, call))               \
   WRAP_COUNTED(immediate, (data, count, type, to, tag, comm, request),     \
                SendStarted(call(), count, type, to, comm, request))        \
   WRAP_COUNTED(persistent, (data, count, type, to, tag, comm, request),    \
@@ -104,9 +132,10 @@ WRAP_COUNTED(Bsend_init, (data, count, type, to, tag, comm, request),
 WRAP_COUNTED(Buffer_detach, (buffer, size), BufferDetached(Waiter().During(call)))
 
 WRAP_COUNTED(Sendrecv, (data, count, type, to, tag, room, room_count, room_type, from, from_tag,
-                        comm, status), Send(count, type, to, comm, call))
+                        comm, status),
+             Send(count, type, {to, tag, comm}, {from, from_tag, comm}, call))
 WRAP_COUNTED(Sendrecv_replace, (data, count, type, to, tag, from, from_tag, comm, status),
-             Send(count, type, to, comm, call))
+             Send(count, type, {to, tag, comm}, {from, from_tag, comm}, call))
 #if MPI_VERSION >= 4
 WRAP_COUNTED(Isendrecv, (data, count, type, to, tag, room, room_count, room_type, from, from_tag,
                          comm, request), SendStarted(call(), count, type, to, comm, request))

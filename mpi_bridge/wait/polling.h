@@ -13,7 +13,7 @@ void NotePoll(bool found);
 // It needs no fence: a rank that is about to sleep looks many more times first.
 inline bool PollsMatter() {
   return process.active.load(std::memory_order_relaxed) &&
-         (node.AnyArmed() || process.watches_polls);
+         (node.AnyArmed() || process.watches_polls || IsOwedFromFar());
 }
 #define WRAP_POLL(...) WRAP_IF(PollsMatter(), __VA_ARGS__)
 

@@ -40,7 +40,8 @@ Settings ReadSettings() {
   return settings;
 }
 
-void PrintReport(int rank) {
+void PrintReport() {
+  const int rank = process.rank;
   const Totals& totals = process.totals;
   std::fprintf(stderr,
                "lull: rank %d waited %.2f s, slept %.2f s, saved %.2f s of CPU, and overslept by "

@@ -31,12 +31,14 @@ struct Totals {
 struct Process {
   std::atomic<bool> active = false;  // between MPI_Init and MPI_Finalize
   Settings settings;
+  int rank = 0;  // in MPI_COMM_WORLD
+  bool spans_nodes = false;
   bool multithreaded = false;   // MPI_THREAD_MULTIPLE
   bool watches_polls = false;   // for the settings, or for threads that sleep inside MPI
   bool must_yield = false;      // ranks outnumber cores, and MPI does not yield by itself
   bool sleeps_outside = false;  // prefers sleeping before a call to sleeping within it
 
-  // Something may need this rank without ringing: another node, or a spawned process.
+  // Something may need this rank without ringing, such as a spawned process.
   std::atomic<bool> deaf = false;
   std::atomic<int> windows = 0;
   std::atomic<int> threads = 0;  // that have waited
@@ -46,10 +48,13 @@ struct Process {
 
 inline constinit Process process;
 
+// The name of the MPI function that this thread entered last.
+inline constinit thread_local const char* latest_call = "";
+
 // Ends the process with a message if a variable has a bad value.
 Settings ReadSettings();
 
-void PrintReport(int rank);
+void PrintReport();
 
 // Prints "lull: <message>" and exits with `status`.
 [[noreturn]] void Refuse(int status, const char* format, ...) __attribute__((format(printf, 2, 3)));

@@ -116,6 +116,7 @@ int Started(int code, int count, const MPI_Request* requests) {
     if (known == Tracked().persistent.end()) {  // a persistent collective, or a partitioned send
       process.deaf = true;
       node.RingAll();
+      node.Ring(kSomewhere);
       continue;
     }
     const Cargo cargo = known->second;
@@ -159,7 +160,7 @@ bool IsComplete(MPI_Request request) {
 }
 
 void Track(MPI_Request request, Cargo cargo) {
-  if (cargo.receivers.empty() || cargo.receivers.front() == kElsewhere) return;
+  if (cargo.receivers.empty() || cargo.receivers.front() == kNobody) return;
   Transfer transfer(cargo.receivers, cargo.bytes);
   const std::lock_guard lock(Tracked().mutex);
   Tracked().unfinished.emplace(request,

@@ -21,6 +21,24 @@ Unseen& UnseenSends() {
   return unseen;
 }
 
+// Those to other nodes, which the node's memory has no place for.
+struct FarSends {
+  std::mutex mutex;
+  std::map<SlotId, int64_t> bytes;  // plus one for each, by receiver
+};
+
+FarSends& OpenFarSends() {
+  static FarSends& sends = *new FarSends;
+  return sends;
+}
+
+template <class Visit>
+void ForEachFarSend(Visit visit) {
+  if (!process.spans_nodes) return;
+  const std::lock_guard lock(OpenFarSends().mutex);
+  for (const auto& [receiver, bytes] : OpenFarSends().bytes) visit(receiver, bytes);
+}
+
 int64_t OwedBetween(SlotId other) {
   return node.Owed(node.self(), other).load(std::memory_order_relaxed) +
          node.Owed(other, node.self()).load(std::memory_order_relaxed);
@@ -38,7 +56,7 @@ int64_t Bytes(int64_t count, MPI_Datatype type) {
 
 Transfer::Transfer(std::vector<SlotId> receivers, int64_t bytes)
     : receivers_(std::move(receivers)), bytes_(bytes) {
-  std::erase(receivers_, kElsewhere);
+  std::erase(receivers_, kNobody);
   Publish(+1);
 }
 
@@ -46,9 +64,15 @@ Transfer::~Transfer() { Publish(-1); }
 
 void Transfer::Publish(int sign) const {
   for (const SlotId receiver : receivers_) {
-    node.Owed(node.self(), receiver) += sign * (bytes_ + 1);
     node.own().transfers += sign;
-    node[receiver].transfers += sign;
+    if (receiver >= 0) {
+      node.Owed(node.self(), receiver) += sign * (bytes_ + 1);
+      node[receiver].transfers += sign;
+    } else {
+      FarSends& sends = OpenFarSends();
+      const std::lock_guard lock(sends.mutex);
+      if ((sends.bytes[receiver] += sign * (bytes_ + 1)) == 0) sends.bytes.erase(receiver);
+    }
     node.Ring(receiver);
   }
 }
@@ -79,7 +103,24 @@ void ForgetUnseenSends() {
   UnseenSends().largest.clear();
 }
 
+int64_t BytesOwedFar() {
+  int64_t total = 0;
+  ForEachFarSend([&](SlotId /*receiver*/, int64_t bytes) { total += bytes; });
+  return total;
+}
+
+void PostFarDebts() {
+  const Board& board = node.board();
+  ForEachFarSend([&](SlotId receiver, int64_t /*bytes*/) {
+    if (receiver != kSomewhere) return board.owing.Add(FarRank(receiver));
+    for (uint32_t rank = 0; rank < board.shape.ranks; ++rank) board.owing.Add(rank);
+  });
+}
+
 void RingPartnersNow() {
+  // The board does not say which sleeper it is that has something for us.
+  if (node.board().owed.Remove(process.rank)) node.Ring(kSomewhere);
+  ForEachFarSend([](SlotId receiver, int64_t /*bytes*/) { node.Ring(receiver); });
   Bell::Fence();
   if (!node.AnyArmed()) return;
   for (SlotId other = 0; other < node.size(); ++other) {

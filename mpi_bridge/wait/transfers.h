@@ -36,9 +36,17 @@ void NoteUnseenSend(SlotId receiver, int64_t bytes);
 void SpendOnUnseenSends(Clock::time_point now);
 void ForgetUnseenSends();
 
+// Of the unfinished sends to other nodes. The second puts their receivers on the board.
+int64_t BytesOwedFar();
+void PostFarDebts();
+
+inline bool IsOwedFromFar() { return process.spans_nodes && node.board().owed.Has(process.rank); }
+
 void RingPartnersNow();
 inline void RingPartners() {
-  if (node.own().transfers.load(std::memory_order_relaxed) != 0) RingPartnersNow();
+  if (node.own().transfers.load(std::memory_order_relaxed) != 0 || IsOwedFromFar()) {
+    RingPartnersNow();
+  }
 }
 
 // What is in transit between this rank and others that are also waiting in MPI, and so should be

@@ -4,6 +4,7 @@
 
 #include <ctime>
 
+#include "daemon.h"
 #include "progress_hook.h"
 
 namespace lull::wait {
@@ -32,6 +33,7 @@ constexpr Duration kRoutineNap = 9800us;
 // Looks that cost more than this between two naps have moved data, which another node cannot
 // announce.
 constexpr Duration kBusyWake = 120us;
+constexpr Duration kBusyColdWake = 1ms;
 
 constinit thread_local SpinTime spin_time(25us, 500us);
 constinit thread_local bool thread_counted = false;
@@ -61,7 +63,10 @@ void Waiter::Consider() {
   if (armed_) return Nap(now);
   if (!settled_ || now - last_sign_ < process.settings.spin.value_or(spin_time.get())) {
     if (process.must_yield) sched_yield();
-  } else if (ShouldSpin(now, FullOutlook())) {
+    return;
+  }
+  Publish();
+  if (ShouldSpin(now, FullOutlook())) {
     SpendOnUnseenSends(now);
     sched_yield();
   } else {
@@ -79,6 +84,36 @@ void Waiter::Settle() {
   RingPartners();
 }
 
+// Shows the wait on the board, unless that of another thread is there.
+void Waiter::Publish() {
+  Berth& berth = node.own();
+  int64_t vacant = 0;
+  if (berth.since != vacant || !berth.since.compare_exchange_strong(vacant, -1)) return;
+  published_ = true;
+  berth.errand = Describe();
+  berth.call = {};
+  std::string_view(latest_call).copy(berth.call.data(), berth.call.size());
+  berth.since = start_->time_since_epoch().count();
+}
+
+// Takes the next step towards that being true; wire/board.h lists them.
+bool Waiter::FarRanksWillRing(Clock::time_point now) {
+  if (!daemon.found() || now - last_sign_ < kRoutineNap || !daemon.Keep()) return false;
+  if (!process.spans_nodes) return true;
+  if (!dozing_) {
+    const int64_t owed = BytesOwedFar();
+    if (now - last_sign_ < owed * kSpinPerByte) return false;  // they may be moving unseen
+    PostFarDebts();
+    daemon.Doze(owed > 0);
+    dozing_ = true;
+    heard_at_.reset();
+  }
+  if (!daemon.KnownAsleep()) return false;
+  // What was sent just before its sender heard of us came without a ring.
+  if (!heard_at_) heard_at_ = now;
+  return now - *heard_at_ >= kRoutineNap;
+}
+
 Outlook Waiter::FullOutlook() {
   Outlook outlook = Foresee();
   const Motion motion = BytesInMotion();
@@ -86,7 +121,8 @@ Outlook Waiter::FullOutlook() {
   outlook.partly |= motion.partly;
   outlook.may_be_deaf |= process.deaf;
   // Another thread may finish our request, after the ring that announced it.
-  outlook.may_miss |= outlook.may_be_deaf || outlook.bytes > 0 || process.threads > 1;
+  outlook.may_miss |=
+      outlook.may_be_deaf || process.spans_nodes || outlook.bytes > 0 || process.threads > 1;
   return outlook;
 }
 
@@ -109,10 +145,13 @@ Duration Waiter::NapFor(Clock::time_point now, const Outlook& outlook) const {
 
 void Waiter::Nap(Clock::time_point now) {
   // What changed before the bell was armed did not ring it.
-  const Outlook outlook = FullOutlook();
-  const bool timed = outlook.may_be_deaf;
-  bool alive = ShouldSpin(now, outlook) ||
-               (timed && full_nap_ > 0ns && CpuTime() - cpu_at_wake_ > kBusyWake);
+  Outlook outlook = FullOutlook();
+  Publish();
+  outlook.may_be_deaf |= !FarRanksWillRing(now) && process.spans_nodes;
+  const bool timed = outlook.may_be_deaf || process.spans_nodes;
+  const Duration busy = outlook.may_be_deaf ? kBusyWake : kBusyColdWake;
+  bool alive =
+      ShouldSpin(now, outlook) || (timed && full_nap_ > 0ns && CpuTime() - cpu_at_wake_ > busy);
   const Duration nap = NapFor(now, outlook);
   if (!alive) {
     if (process.settings.report && !idle_at_first_nap_) idle_at_first_nap_ = IdleTime();
@@ -125,6 +164,7 @@ void Waiter::Nap(Clock::time_point now) {
   full_nap_ = alive ? 0ns : nap;
   if (alive) {
     armed_.reset();
+    dozing_ = false;
     --node.sleepers();
     last_sign_ = Clock::now();
     return;
@@ -138,6 +178,7 @@ void Waiter::Conclude() {
   const Duration waited = Clock::now() - *start_;
   if (settled_) {
     --node.own().waiting;
+    if (published_) node.own().since = 0;
     if (armed_) --node.sleepers();
     spin_time.Learn(waited);
   }

@@ -63,10 +63,13 @@ class Waiter {
   // It has lasted long enough for bookkeeping not to matter.
   virtual void OnSettled() {}
   virtual Outlook Foresee() { return {.may_be_deaf = process.windows > 0}; }
+  virtual Errand Describe() const { return {}; }
 
  private:
   void Consider();
   void Settle();
+  void Publish();
+  bool FarRanksWillRing(Clock::time_point now);
   Outlook FullOutlook();
   bool ShouldSpin(Clock::time_point now, const Outlook& outlook) const;
   Duration NapFor(Clock::time_point now, const Outlook& outlook) const;
@@ -76,6 +79,9 @@ class Waiter {
   int polls_to_skip_ = 0;
   bool blocked_ = false;
   bool settled_ = false;
+  bool published_ = false;
+  bool dozing_ = false;  // other nodes have been told, since the last sign of life
+  std::optional<Clock::time_point> heard_at_;  // by all of them
   std::optional<Clock::time_point> start_;
   std::optional<Bell::Token> armed_;
   Clock::time_point last_sign_;  // of life: the start, a ring, or work that MPI did

@@ -21,7 +21,8 @@ inline constinit thread_local bool inside_wrapper = false;
 
 class Inside {
  public:
-  Inside() {
+  explicit Inside(const char* call) {
+    latest_call = call;
     inside_wrapper = true;
     // That thread may hold MPI's lock, or be the one that makes progress for all.
     if (process.asleep_inside.load(std::memory_order_relaxed) != 0) node.own().bell.Ring();
@@ -57,7 +58,7 @@ using Parameter = std::tuple_element_t<kIndex, decltype(ParametersOf(std::declva
   };                                                                                           \
   [[gnu::noinline]] static int Wrapped##name(LULL_TYPED(PMPI_##name, LULL_STRIP parameters)) { \
     const auto call = [&] { return real_##name parameters; };                                  \
-    const Inside inside;                                                                       \
+    const Inside inside("MPI_" #name);                                                         \
     return __VA_ARGS__;                                                                        \
   }                                                                                            \
   extern "C" [[gnu::visibility("default")]] int PMPI_##name(                                   \

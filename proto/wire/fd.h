@@ -1,6 +1,7 @@
 // An owned file descriptor.
 #pragma once
 
+#include <poll.h>
 #include <unistd.h>
 
 #include <utility>
@@ -27,5 +28,10 @@ class Fd {
  private:
   int number_ = -1;
 };
+
+inline bool HasHungUp(int socket) {
+  pollfd watched{socket, POLLRDHUP, 0};
+  return poll(&watched, 1, 0) == 1;
+}
 
 }  // namespace lull

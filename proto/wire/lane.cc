@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <sys/mman.h>
-#include <sys/socket.h>
 
 #include "wire/fault.h"
 
@@ -11,20 +10,6 @@ namespace {
 
 // A long message is published in pieces, so that the reader can start on it.
 constexpr uint32_t kPiece = Ring::kCapacity / 4;
-
-struct Envelope {
-  Envelope() {
-    header.msg_iov = &content;
-    header.msg_iovlen = 1;
-    header.msg_control = control.data();
-    header.msg_controllen = control.size();
-  }
-
-  char byte = 0;
-  iovec content{&byte, 1};
-  alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(int))> control{};
-  msghdr header{};
-};
 
 }  // namespace
 
@@ -42,27 +27,6 @@ MappedLane MapLane(const Fd& file) {
   void* memory = mmap(nullptr, sizeof(LaneMemory), PROT_READ | PROT_WRITE, MAP_SHARED, *file, 0);
   Checked(memory == MAP_FAILED ? -1 : 0, "map a lane");
   return MappedLane(static_cast<LaneMemory*>(memory));
-}
-
-void SendDescriptor(const Fd& socket, int number) {
-  Envelope envelope;
-  cmsghdr* control = CMSG_FIRSTHDR(&envelope.header);
-  control->cmsg_len = CMSG_LEN(sizeof(int));
-  control->cmsg_level = SOL_SOCKET;
-  control->cmsg_type = SCM_RIGHTS;
-  std::memcpy(CMSG_DATA(control), &number, sizeof(int));
-  Checked(sendmsg(*socket, &envelope.header, MSG_NOSIGNAL), "hand over a lane");
-}
-
-Fd ReceiveDescriptor(const Fd& socket) {
-  Envelope envelope;
-  Checked(TEMP_FAILURE_RETRY(recvmsg(*socket, &envelope.header, MSG_CMSG_CLOEXEC)),
-          "receive a lane");
-  const cmsghdr* control = CMSG_FIRSTHDR(&envelope.header);
-  if (control == nullptr) throw Fault(v1::CODE_UNSUPPORTED, "the broker gives no lane");
-  int number = -1;
-  std::memcpy(&number, CMSG_DATA(control), sizeof number);
-  return Fd(number);
 }
 
 bool RingWriter::Advance() {

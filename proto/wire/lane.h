@@ -54,8 +54,6 @@ using MappedLane = std::unique_ptr<LaneMemory, Unmap>;
 // These throw a Fault on failure.
 Fd CreateLaneFile();
 MappedLane MapLane(const Fd& file);
-void SendDescriptor(const Fd& socket, int number);
-Fd ReceiveDescriptor(const Fd& socket);
 
 // The two ends trust nothing in the ring: each keeps its own count, bounds the other's, and works
 // on a copy. So whatever is written there can only garble that lane's own messages.

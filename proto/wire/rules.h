@@ -14,6 +14,9 @@ inline constexpr uint32_t kMaxAttempts = 100;
 // A wait at least this long, about 30 years, has no deadline.
 inline constexpr double kForeverSeconds = 1e9;
 
+// The most that --max-task-size can be.
+inline constexpr uint64_t kLargestTaskLimit = 256 << 20;
+
 // A task's children travel in one message with its result, so that they take effect together.
 constexpr uint64_t MaxOffspringSize(uint64_t max_task_size) {
   return 2 * max_task_size + (16 << 20);

@@ -1,8 +1,5 @@
 #include "wire/unix_socket.h"
 
-#include <poll.h>
-#include <sys/un.h>
-
 #include "wire/fault.h"
 #include "wire/text.h"
 
@@ -12,14 +9,13 @@ namespace {
 // Makes a socket and hands it to `use` with the address of `path`.
 template <class Use>
 Fd Open(const std::string& path, Use use) {
-  sockaddr_un address{.sun_family = AF_UNIX, .sun_path = {}};
+  const sockaddr_un address = UnixAddress(path);
   if (path.empty()) throw Fault(v1::CODE_INVALID, "the socket path is empty");
   if (path.size() >= sizeof address.sun_path) {
     throw Fault(v1::CODE_INVALID,
                 "socket path {} is too long: {} bytes, and Linux allows {}; choose a shorter one",
                 Printable(path), path.size(), sizeof address.sun_path - 1);
   }
-  path.copy(address.sun_path, path.size());
   Fd fd(Checked(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0), "open a socket"));
   if (use(*fd, reinterpret_cast<const sockaddr*>(&address), sizeof address)) return fd;
   const int error = errno;
@@ -43,18 +39,6 @@ Fd ListenOn(const std::string& path) {
   return Open(path, [](int fd, const sockaddr* address, socklen_t size) {
     return bind(fd, address, size) == 0 && listen(fd, SOMAXCONN) == 0;
   });
-}
-
-bool HasHungUp(int socket) {
-  pollfd watched{socket, POLLRDHUP, 0};
-  return poll(&watched, 1, 0) == 1;
-}
-
-ucred PeerOf(const Fd& socket) {
-  ucred peer{};
-  socklen_t size = sizeof peer;
-  Checked(getsockopt(*socket, SOL_SOCKET, SO_PEERCRED, &peer, &size), "identify a socket's peer");
-  return peer;
 }
 
 }  // namespace lull

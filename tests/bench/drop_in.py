@@ -9,23 +9,21 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
-from harness.processes import BUILD, SOURCE, Word, costs, fields, mpirun, run, started
+from harness.processes import BUILD, Word, costs, fields, mpirun, run, started
 
 from .measure import Figures, in_turns, row, table, times
 
 EXEC: list[Word] = [BUILD / "bin/lull", "exec"]
 NAPPING: list[Word] = ["env", f"LD_PRELOAD={BUILD}/lib/libnapping.so"]
-TWO_HOSTS: list[Word] = [SOURCE / "tests/rigs/with-hosts.sh", "-d", BUILD, 2]
 NO_SINGLE_COPY = {"OMPI_MCA_btl_vader_single_copy_mechanism": "none"}
 YIELDING = {"OMPI_MCA_mpi_yield_when_idle": "1"}
 CORES = len(os.sched_getaffinity(0))
 
 
 def wait_bench(ranks: int, arguments: Sequence[Word], wrapper: Sequence[Word], mpi: str = "openmpi",
-               env: dict[str, str] | None = None, hosts: bool = False) -> Figures:
-    launcher = [*TWO_HOSTS, *mpirun(2, "--host", "host1,host2")] if hosts else mpirun(ranks, mpi=mpi)
+               env: dict[str, str] | None = None) -> Figures:
     program = BUILD / "tests/bench" / ("wait_bench" + "_mpich" * (mpi == "mpich"))
-    return fields(run(*launcher, *wrapper, program, *arguments, env=env).stdout)
+    return fields(run(*mpirun(ranks, mpi=mpi), *wrapper, program, *arguments, env=env).stdout)
 
 
 def compare(title: str, key: str, target: str, measure: Callable[[Sequence[Word]], Figures]) -> None:
@@ -75,7 +73,6 @@ def long_waits() -> None:
     for name, figures in [
         ("MPI_Recv for 10 s, Open MPI", wait_bench(2, ["request", 10_000_000, 1], EXEC)),
         ("MPI_Recv for 10 s, MPICH", wait_bench(2, ["request", 10_000_000, 1], EXEC, "mpich")),
-        ("MPI_Recv for 5 s, across hosts", wait_bench(2, ["request", 5_000_000, 3], EXEC, hosts=True)),
     ]:
         row(name, figures["p50_us"], figures["server_cpu_pct"], figures["server_wakeups_per_s"])
 

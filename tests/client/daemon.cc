@@ -4,51 +4,71 @@
 #include <spawn.h>
 #include <sys/wait.h>
 
+#include <algorithm>
 #include <array>
 #include <csignal>
 
 void WithDaemon::SetUp() {
   std::string pattern = std::filesystem::temp_directory_path() / "lull-test-XXXXXX";
   folder_ = mkdtemp(pattern.data());
-  Start();
+  if (std::getenv("RELAYED") != nullptr) Start("relay");
+  Start("lull");
 }
 
 void WithDaemon::Restart() {
-  kill(daemon_, SIGKILL);
-  waitpid(daemon_, nullptr, 0);
-  Start();
+  for (const auto& [name, pid] : daemons_) {
+    kill(pid, SIGKILL);
+    waitpid(pid, nullptr, 0);
+    Start(name);
+  }
+  Use("lull");
 }
 
-void WithDaemon::Start() {
-  const std::string socket = folder_ / "lull.sock";
-  setenv("LULL_SOCKET", socket.c_str(), 1);
+void WithDaemon::Use(const std::string& name) const {
+  setenv("LULL_SOCKET", (folder_ / (name + ".sock")).c_str(), 1);
+}
 
-  std::array<std::string, 3> words = {LULLD, "--socket=" + socket,
-                                      "--state-dir=" + folder_.string()};
-  std::array<char*, 4> arguments = {words[0].data(), words[1].data(), words[2].data(), nullptr};
-  ASSERT_EQ(posix_spawn(&daemon_, LULLD, nullptr, nullptr, arguments.data(), environ), 0);
+void WithDaemon::Start(const std::string& name) {
+  Use(name);
+  // A daemon that outlived a crashed test would keep ctest waiting.
+  std::array<std::string, 6> words = {"setpriv",
+                                      "--pdeathsig=KILL",
+                                      LULLD,
+                                      "--interface=lo",
+                                      "--socket=" + (folder_ / (name + ".sock")).string(),
+                                      "--state-dir=" + (folder_ / name).string()};
+  std::array<char*, words.size() + 1> arguments{};
+  std::ranges::transform(words, arguments.begin(), [](std::string& word) { return word.data(); });
+  pid_t& pid = daemons_[name];
+  ASSERT_EQ(posix_spawnp(&pid, arguments[0], nullptr, nullptr, arguments.data(), environ), 0);
   lull_client* probe = nullptr;
   while (lull_connect("probe", &probe) != LULL_NO_JOB) {
-    ASSERT_EQ(waitpid(daemon_, nullptr, WNOHANG), 0) << "lulld did not start";
+    ASSERT_EQ(waitpid(pid, nullptr, WNOHANG), 0) << "lulld did not start";
   }
 }
 
 void WithDaemon::TearDown() {
   for (lull_client* client : clients_) lull_detach(client);
-  kill(daemon_, SIGTERM);
-  int status = -1;
-  waitpid(daemon_, &status, 0);
-  EXPECT_EQ(status, 0);
+  for (const auto& [name, pid] : daemons_) {
+    kill(pid, SIGTERM);
+    int status = -1;
+    waitpid(pid, &status, 0);
+    EXPECT_EQ(status, 0);
+  }
   std::filesystem::remove_all(folder_);
 }
 
 std::vector<lull_client*> WithDaemon::Launch(int ranks, const char* job) {
+  const bool relayed = daemons_.contains("relay");
   std::vector<lull_client*> launched(ranks);
   lull_invitation invitation;
-  EXPECT_EQ(lull_bridge_launch(job, ranks, &invitation, launched.data()), LULL_OK) << lull_error();
+  EXPECT_EQ(lull_bridge_launch(job, ranks, relayed ? 1 : 0, &invitation, launched.data()), LULL_OK)
+      << lull_error();
+  if (relayed) Use("relay");
   for (int rank = 1; rank < ranks; ++rank) {
     EXPECT_EQ(lull_bridge_join(&invitation, rank, &launched[rank]), LULL_OK) << lull_error();
   }
+  Use("lull");
   clients_.insert(clients_.end(), launched.begin(), launched.end());
   return launched;
 }

@@ -26,6 +26,10 @@ class Member:
         self.tell(command)
         return self.hear()
 
+    def joined(self) -> "Member":
+        assert (greeting := self.hear()) == "joined", greeting
+        return self
+
     def leave(self) -> None:
         self.process.communicate(timeout=PATIENCE)
 
@@ -82,6 +86,4 @@ class Broker:
         return Member(self.processes.enter_context(started(*user, program, *words, env=self.env)))
 
     def member(self, *words: Word, user: Sequence[Word] = ()) -> Member:
-        member = self.start_member(*words, user=user)
-        assert (greeting := member.hear()) == "joined", greeting
-        return member
+        return self.start_member(*words, user=user).joined()

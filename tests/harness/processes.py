@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import re
 import signal
 import subprocess
 import time
@@ -20,9 +21,12 @@ Word = str | int | float | Path
 
 
 def mpirun(ranks: int, *options: Word, mpi: str = "openmpi") -> list[Word]:
+    """On the head of with-hosts.sh, the ranks are dealt out to the hosts in turn."""
+    hosts = os.environ.get("TEST_HOSTS")
     if mpi == "mpich":
-        return ["mpiexec.mpich", "-n", ranks, *options]
-    return ["mpirun.openmpi", "--allow-run-as-root", "--oversubscribe", "-n", ranks, *options]
+        return ["mpiexec.mpich", "-n", ranks, *(["-hosts", hosts] if hosts else []), *options]
+    return ["mpirun.openmpi", "--allow-run-as-root", "--oversubscribe", "-n", ranks,
+            *(["--host", hosts, "--map-by", "node"] if hosts else []), *options]
 
 
 def as_user(uid: int) -> list[Word]:
@@ -67,6 +71,11 @@ def fields(line: str) -> dict[str, float]:
     """The numbers in a line of key=value pairs."""
     pairs = (word.split("=") for word in line.split() if "=" in word)
     return {key: float(value) for key, value in pairs if value[-1].isdigit()}
+
+
+def overslept_ms(report: str) -> int:
+    """The most of any rank, in what `lull exec --report` printed."""
+    return max(map(int, re.findall(r"overslept by at most (\d+) ms", report)))
 
 
 def is_running(pid: int) -> bool:

@@ -16,6 +16,7 @@ function(lull_mpi_program source)
 endfunction()
 
 lull_mpi_program(attach_cases.c lull_mpi)
+lull_mpi_program(far_waits.c)
 lull_mpi_program(mortal_farm.c lull_mpi)
 lull_mpi_program(patterns.cc)
 lull_mpi_program(plain_cases.c)

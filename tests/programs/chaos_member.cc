@@ -1,12 +1,15 @@
-// The members of the chaos run, tests/harness/chaos.py.
+// The members of the chaos runs, tests/harness/chaos.py and cluster_chaos.py.
 //
-//   chaos_member boss JOB ROOTS DEPTH   submits, prints each result, and then a count kept as a
-//   value chaos_member worker JOB
+//   chaos_member boss JOB ROOTS DEPTH [INVITATION]
+//   chaos_member worker JOB
+//   chaos_member rank INVITATION RANK
 //
+// The boss submits, prints each result, and then a count kept as a value.
 // Task n at depth d > 0 has the children 2n and 2n + 1, and its result is n and 3n + 1.
 #include <cstdio>
-#include <lull/lull.hpp>
 #include <thread>
+
+#include "by_hand.h"
 
 namespace {
 
@@ -15,8 +18,7 @@ struct Node {
   long depth;
 };
 
-void Boss(const char* job, long roots, long depth) {
-  lull::Client client = lull::Client::Create(job);
+void Boss(lull::Client client, long roots, long depth) {
   client.SetAttempts("q", 100);
   client.KeepOpen("q");
   client.Set("count", 0);
@@ -31,8 +33,7 @@ void Boss(const char* job, long roots, long depth) {
   client.Detach();
 }
 
-void Worker(const char* job) {
-  lull::Client client = lull::Client::Connect(job);
+void Worker(lull::Client client) {
   for (size_t most = 1; auto tasks = client.TakeMany("q", most); most = most % 5 + 1) {
     for (lull::Task& task : *tasks) {
       const Node node = task.As<Node>();
@@ -51,7 +52,13 @@ void Worker(const char* job) {
 }  // namespace
 
 int main(int argc, char** argv) try {
-  argc == 5 ? Boss(argv[2], std::stol(argv[3]), std::stol(argv[4])) : Worker(argv[2]);
+  constexpr int kEnoughRanks = 100'000;  // each new worker takes the next
+  if (argc >= 5) {
+    Boss(argc == 5 ? lull::Client::Create(argv[2]) : Launch(argv[2], kEnoughRanks, argv[5]),
+         std::stol(argv[3]), std::stol(argv[4]));
+  } else {
+    Worker(argc == 3 ? lull::Client::Connect(argv[2]) : Join(argv[2], std::stoi(argv[3])));
+  }
 } catch (const lull::Error& error) {
   std::fprintf(stderr, "%s\n", error.what());
   return error.code();

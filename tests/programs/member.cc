@@ -1,12 +1,14 @@
 // A member that the system tests steer: it reads a command a line, and answers each with a line.
 //
 //   member create [JOB]     member connect JOB
+//   member launch JOB|- RANKS INVITATION     member rank INVITATION RANK
 #include <unistd.h>
 
 #include <iostream>
-#include <lull/lull.hpp>
 #include <map>
 #include <sstream>
+
+#include "by_hand.h"
 
 namespace {
 
@@ -109,12 +111,17 @@ class Member {
   std::map<std::string, lull::Task> held_;
 };
 
+lull::Client Enter(std::string_view how, char** words) {
+  if (how == "create") return lull::Client::Create(words[0]);
+  if (how == "connect") return lull::Client::Connect(words[0]);
+  if (how == "rank") return Join(words[0], std::stoi(words[1]));
+  return Launch(words[0] == std::string("-") ? nullptr : words[0], std::stoi(words[1]), words[2]);
+}
+
 }  // namespace
 
-int main(int argc, char** argv) try {
-  const char* job = argc > 2 ? argv[2] : nullptr;
-  Member member(argv[1] == std::string("create") ? lull::Client::Create(job)
-                                                 : lull::Client::Connect(job));
+int main(int /*argc*/, char** argv) try {
+  Member member(Enter(argv[1], argv + 2));
   std::cout << "joined" << std::endl;
   for (std::string line; std::getline(std::cin, line);) {
     try {

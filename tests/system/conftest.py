@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 from harness.broker import Broker
+from harness.cluster import Cluster
 from harness.processes import BUILD, SOURCE, run, status
 
 
@@ -38,8 +39,13 @@ def folder():
 
 
 @pytest.fixture
-def broker(folder, prefix):
-    with Broker(folder, "--shared", prefix=prefix) as running:
+def broker(folder, request):
+    """On the head of with-hosts.sh, it stands for the private brokers of all hosts."""
+    if "TEST_HOSTS" in os.environ:
+        with Cluster() as cluster:
+            yield cluster
+        return
+    with Broker(folder, "--shared", prefix=request.getfixturevalue("prefix")) as running:
         yield running
         assert running.process.poll() is None, running.log.read_text()
 

@@ -1,5 +1,5 @@
 import pytest
-from harness.processes import BUILD, SOURCE, costs, mpirun, run, started, wait_until
+from harness.processes import BUILD, costs, mpirun, run, started, wait_until
 
 CASES = BUILD / "tests/programs/attach_cases"
 
@@ -48,9 +48,3 @@ def test_our_threads_never_wake_while_ranks_wait(cases, broker):
                                 for name in cost.woken_threads if name.startswith(ours)], 10)
         job.communicate(timeout=60)
     assert job.returncode == 0
-
-
-def test_a_job_across_nodes_is_refused(root):
-    done = run(SOURCE / "tests/rigs/with-hosts.sh", "-d", BUILD, 2, "mpirun.openmpi", "--host",
-               "host1,host2", CASES, "codes", cwd=SOURCE)
-    assert done.stdout.count("code 14: rank 1 is on host2 and rank 0 on host1") == 2

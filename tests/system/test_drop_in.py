@@ -6,7 +6,7 @@ import signal
 import sys
 
 import pytest
-from harness.processes import BUILD, SOURCE, costs, mpirun, run, started, wait_until
+from harness.processes import BUILD, SOURCE, costs, mpirun, overslept_ms, run, started, wait_until
 
 EXEC = [BUILD / "bin/lull", "exec"]
 both_mpis = pytest.mark.parametrize("mpi", ["openmpi", "mpich"])
@@ -15,10 +15,6 @@ NO_SINGLE_COPY = {"OMPI_MCA_btl_vader_single_copy_mechanism": "none", "UCX_TLS":
 
 def program(name, mpi="openmpi"):
     return BUILD / "tests/programs" / (name + "_mpich" * (mpi == "mpich"))
-
-
-def overslept_ms(done):
-    return max(map(int, re.findall(r"overslept by at most (\d+) ms", done.stderr)))
 
 
 def sleeps_until_released(*command, **options):
@@ -49,7 +45,7 @@ def test_random_patterns_give_the_same_bits(mpi, ranks, threads, env):
     asleep = run(*mpirun(ranks, mpi=mpi), *EXEC, "--report", *command, env=env)
     assert len(plain.stdout.split()) == ranks * threads
     assert sorted(asleep.stdout.split()) == sorted(plain.stdout.split())
-    assert overslept_ms(asleep) < 250
+    assert overslept_ms(asleep.stderr) < 250
 
 
 @both_mpis
@@ -66,7 +62,7 @@ def test_spawned_processes_sleep_too():
 
 
 def test_survivors_of_a_killed_rank_finish():
-    done = run(*mpirun(3, "--enable-recovery"), *EXEC, program("plain_cases"), "survivors")
+    done = run(*mpirun(3, "--enable-recovery", "--mca", "async_mpi_finalize", 1), *EXEC, program("plain_cases"), "survivors")
     assert done.stdout == "survived\n" * 2
 
 
@@ -128,12 +124,14 @@ def test_kill_9_leaves_nothing_in_dev_shm():
     assert not [name for name in set(os.listdir("/dev/shm")) - before if "vader" not in name]
 
 
-def test_across_hosts(root):
-    command = [program("patterns"), 1, 100, 1]
-    hosts = [SOURCE / "tests/rigs/with-hosts.sh", "-d", BUILD, 2, *mpirun(3, "--host", "host1:2,host2:1")]
-    asleep = run(*hosts, *EXEC, "--report", *command)
-    assert sorted(asleep.stdout.split()) == sorted(run(*hosts, *command).stdout.split())
-    assert overslept_ms(asleep) <= 10
+def test_status_says_what_each_rank_waits_for(broker):
+    with started(*mpirun(2), *EXEC, program("far_waits"), env=broker.env) as job:
+        print("ssend", file=job.stdin, flush=True)
+        for _ in range(2):
+            wait_until(lambda: "rank 1: MPI_Ssend to 0, tag 7, for" in broker.lull("status").stdout)
+            broker.restart()
+        job.communicate("go", 60)
+    wait_until(lambda: not broker.status()["jobs"])
 
 
 def test_it_needs_only_libc_and_mpi():

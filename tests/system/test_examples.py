@@ -1,3 +1,4 @@
+import contextlib
 import itertools
 import math
 import re
@@ -70,8 +71,17 @@ def test_ready_workers_wait_until_set_running(broker):
 
 
 def test_python_serves_several_launches(broker, stubs):
+    """Guests reach only the jobs of their own node, so each node gets a server."""
     env = broker.env | {"PYTHONPATH": str(stubs)}
-    with started(sys.executable, SOURCE / "examples/factor.py", env=env) as server:
-        assert server.stdout.readline() == "serving\n"
+    with contextlib.ExitStack() as stack:
+        for host in getattr(broker, "hosts", [None]):
+            if host:
+                host.start_daemon()
+                run("cp", "-r", stubs, f"/proc/{host.init}/root/tmp")
+                env = {"PYTHONPATH": "/tmp/stubs", "LULL_SOCKET": "/run/lull.sock"}
+            server = stack.enter_context(started(
+                *(host.enter if host else []), sys.executable, SOURCE / "examples/factor.py", env=env))
+            stack.callback(host.reboot if host else server.terminate)
+            assert server.stdout.readline() == "serving\n"
         for _ in range(2):
             assert sorted(example(broker, "ask", 2)) == ["360 = 2 x 2 x 2 x 3 x 3 x 5", "361 = 19 x 19"]

@@ -6,7 +6,7 @@ import signal
 import pytest
 from harness.broker import Broker, Member
 from harness.chaos import chaos, check
-from harness.processes import BUILD, mpirun, started, status, wait_until
+from harness.processes import BUILD, mpirun, run, started, status, wait_until
 
 FARM = BUILD / "tests/programs/mortal_farm"
 
@@ -88,14 +88,14 @@ def test_an_unnamed_job_whose_members_died_meanwhile_is_cleaned_up(broker):
 
 
 def test_a_task_that_keeps_killing_fails_and_the_job_goes_on(broker):
-    with started(*mpirun(5, "--enable-recovery"), FARM, "-", 10, 4, env=broker.env) as job:
-        assert any("task 4: 3 workers died while running it" in line for line in job.stdout)
-        assert "sum 41\n" in job.stdout
+    # Open MPI's own last barrier sometimes waits for the dead for ever.
+    recovery = ["--enable-recovery", "--mca", "async_mpi_finalize", 1]
+    output = run(*mpirun(5, *recovery), FARM, "-", 10, 4, env=broker.env).stdout
+    assert "task 4: 3 workers died while running it" in output and "sum 41\n" in output
 
 
 def test_survivors_go_on_under_mpich(broker):
-    # Only the result is awaited: once a rank has died, the launcher may never return.
-    with started(*mpirun(3, "-disable-auto-cleanup", mpi="mpich"), "sh", "-c",
-                 f"trap : USR1; {FARM}_mpich - 10 once:4; exit 0",
-                 env=broker.env | {"SKIP_FINALIZE": "1"}) as job:
-        assert "sum 45\n" in job.stdout
+    done = run(*mpirun(3, "-disable-auto-cleanup", mpi="mpich"), "sh", "-c",
+               f"trap : USR1; {FARM}_mpich - 10 once:4; exit 0",
+               env=broker.env | {"SKIP_FINALIZE": "1"}, check=False)
+    assert "sum 45\n" in done.stdout

@@ -10,15 +10,18 @@ extern "C" {
 #endif
 #pragma GCC visibility push(default)
 
-/* Plain bytes, for the bridge to carry from rank 0 to the others. */
+/* Plain bytes, for the bridge to carry from rank 0 to the others. They hold the job's secret. */
 typedef struct lull_invitation {
   uint32_t size;
   char bytes[8188];
 } lull_invitation;
 
+/* The same for two processes if they are on one node. */
+uint64_t lull_bridge_node(void);
+
 /* For rank 0: starts a launch of `ranks` ranks. */
-lull_code lull_bridge_launch(const char* job, int ranks, lull_invitation* invitation,
-                             lull_client** client);
+lull_code lull_bridge_launch(const char* job, int ranks, int spans_nodes,
+                             lull_invitation* invitation, lull_client** client);
 
 /* For each other rank. */
 lull_code lull_bridge_join(const lull_invitation* invitation, int rank, lull_client** client);

@@ -10,6 +10,7 @@
 
 struct Launch {
   std::atomic<int> next_rank;
+  std::atomic<bool> launched;
   struct alignas(128) {
     long tasks;
   } taken[1024];  // by rank
@@ -26,7 +27,7 @@ class Lull {
  public:
   Lull(const Options& o, Role role) : role_(role), calling_(o.workload == "call") {
     const int rank = rank_ = launch->next_rank++;
-    ok(rank == 0 ? lull_bridge_launch(getenv("JOB"), static_cast<int>(o.workers) + 1,
+    ok(rank == 0 ? lull_bridge_launch(getenv("JOB"), static_cast<int>(o.workers) + 1, 0,
                                       &launch->invitation, &client_)
                  : lull_bridge_join(&launch->invitation, rank, &client_));
   }
@@ -97,14 +98,31 @@ class Lull {
   lull_result results_[kBatch] = {};
 };
 
+// Makes host1 the job's home, by being its rank 0. It does nothing more.
+static void launch_from_first_host(const Options& options) {
+  launch->next_rank = 1;
+  if (fork() == 0) {
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    move_to_host(1);
+    lull_client* client = nullptr;
+    ok(lull_bridge_launch(nullptr, static_cast<int>(options.workers) + 2, 1, &launch->invitation,
+                          &client));
+    launch->launched = true;
+    pause();
+  }
+  while (!launch->launched) usleep(1000);
+}
+
 int main(int argc, char** argv) {
   launch = static_cast<Launch*>(
       mmap(nullptr, sizeof *launch, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0));
   const Options options("lull", argc, argv);
+  if (hosts() > 1) launch_from_first_host(options);
+  const int first_worker = launch->next_rank;
   run_forked<Lull>(options);
   long least = kUnlimited;
   long total = 0;
-  for (long rank = 0; rank < options.workers; rank++) {
+  for (long rank = first_worker; rank < first_worker + options.workers; rank++) {
     least = std::min(least, launch->taken[rank].tasks);
     total += launch->taken[rank].tasks;
   }

@@ -7,7 +7,7 @@
 class Redis {
  public:
   Redis(const Options& o, Role role) : out_(o.outbox(role)), in_(o.inbox(role)) {
-    c_ = redisConnectUnix("redis.sock");
+    c_ = hosts() > 1 ? redisConnect("10.77.0.1", 6379) : redisConnectUnix("redis.sock");
     check(c_ && !c_->err, "connect to redis");
   }
   ~Redis() { redisFree(c_); }
