@@ -15,6 +15,14 @@ constexpr size_t kRecordBytes = 16 << 10;  // the most that TLS puts in one
 constexpr size_t kBytesPerTurn = 1 << 20;  // so that one peer cannot starve the others
 constexpr size_t kKeptCapacity = 4 << 20;
 
+// Otherwise each record would be a system call, a packet and a wake-up of its own.
+void BufferWrites(SSL* tls) {
+  BIO* buffer = BIO_new(BIO_f_buffer());
+  BIO_set_write_buffer_size(buffer, 4 * kRecordBytes);
+  BIO_up_ref(SSL_get_wbio(tls));
+  SSL_set0_wbio(tls, BIO_push(buffer, SSL_get_wbio(tls)));
+}
+
 void Consume(std::string& buffer, size_t bytes) {
   buffer.erase(0, bytes);
   if (buffer.empty() && buffer.capacity() > kKeptCapacity) buffer.shrink_to_fit();
@@ -50,6 +58,7 @@ bool Trunk::Stopped(int result) {
 void Trunk::OnEvent() {
   if (!open_ && !Stopped(SSL_do_handshake(tls_.get()))) {
     open_ = true;
+    BufferWrites(tls_.get());
     watch_.Repeat();
     return owner_->OnOpen(*this);
   }
@@ -115,6 +124,8 @@ void Trunk::Flush() {
     if (Stopped(size)) break;
     sent_ += size;
   }
+  // If this fails for good, so does the next read.
+  if (open_) std::ignore = BIO_flush(SSL_get_wbio(tls_.get()));
   if (sent_ >= unsent_.size() / 2) Consume(unsent_, std::exchange(sent_, 0));
 }
 

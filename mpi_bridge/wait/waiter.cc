@@ -38,6 +38,14 @@ constexpr Duration kBusyColdWake = 1ms;
 constinit thread_local SpinTime spin_time(25us, 500us);
 constinit thread_local bool thread_counted = false;
 
+// No ring ends a short nap from another node, so one that jitter has caused makes a peer late too.
+constexpr Duration kLeastSpinAcrossNodes = 200us;
+
+Duration SpinNow() {
+  const Duration least = process.spans_nodes ? kLeastSpinAcrossNodes : 0ns;
+  return process.settings.spin.value_or(std::max(spin_time.get(), least));
+}
+
 Duration CpuTime() {
   timespec time{};
   clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
@@ -61,7 +69,7 @@ void Waiter::Consider() {
   if (!start_) start_ = last_sign_ = now;
   if (!settled_ && now - *start_ >= kSettling) Settle();
   if (armed_) return Nap(now);
-  if (!settled_ || now - last_sign_ < process.settings.spin.value_or(spin_time.get())) {
+  if (!settled_ || now - last_sign_ < SpinNow()) {
     if (process.must_yield) sched_yield();
     return;
   }

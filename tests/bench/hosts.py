@@ -2,10 +2,11 @@
 
 import subprocess
 import sys
+from collections.abc import Sequence
 from functools import partial
 
 from harness.cluster import LULLD, Cluster, Host
-from harness.processes import BUILD, SOURCE, costs, fields, run, thread_counters, wait_until
+from harness.processes import BUILD, SOURCE, Word, costs, fields, run, thread_counters, wait_until
 
 from .drop_in import EXEC, compare, wait_bench
 from .measure import Figures, in_turns, row, table, times
@@ -67,6 +68,11 @@ def idle() -> None:
             row(name, cost.cpu_percent, cost.wakeups_per_second)
 
 
+def on_own_cores(arguments: Sequence[Word], wrapper: Sequence[Word]) -> Figures:
+    """The hosts share this machine's cores, and real ones would not."""
+    return wait_bench(2, arguments, ["sh", "-c", 'exec taskset -c "$OMPI_COMM_WORLD_RANK" "$@"', "sh", *wrapper])
+
+
 def drop_in() -> None:
     table("The drop-in across two hosts: MPI_Recv for 10 s", ["Daemons", "Round trip, µs", "CPU %", "Wake-ups /s"])
     with Cluster(2) as cluster:
@@ -79,7 +85,7 @@ def drop_in() -> None:
         for title, key, arguments in [("8-byte round trip, µs", "p50_us", ["request", 0, 50_000]),
                                       ("1 MiB round trip, µs", "p50_us", ["request", 0, 1000, 1 << 20]),
                                       ("Stencil of 100 µs steps, steps/s", "per_second", ["stencil", 100, 5000])]:
-            compare(title, key, "within 3%", partial(wait_bench, 2, arguments))
+            compare(title, key, "within 3%", partial(on_own_cores, arguments))
 
 
 def main() -> None:

@@ -32,9 +32,7 @@ class History {
     effects_.store = job_.Snapshot();
     model_.members.resize(kRanks);
     for (int rank = 0; rank < kRanks; ++rank) {
-      v1::Join join;
-      join.mutable_rank()->set_rank(rank);
-      job_.Admit(now_, join, {}, effects_);
+      Join(rank, /*returning=*/false);
     }
   }
 
@@ -52,7 +50,15 @@ class History {
       job_.Expire(now_, effects_);
     } else if (!model_.members[rank].Waits()) {
       v1::Request request = Act(rank, action);
+      asked_[rank] = request;
       job_.Apply(now_, rank + 1, request, effects_);
+      if (action % 4 == 0 && effects_.send.size() == 1 && effects_.send[0].reply.has_tasks() &&
+          request.has_take()) {
+        effects_.send.clear();
+        Reconnect(rank);
+      }
+    } else if (action < 20) {
+      Reconnect(rank);
     }
     CheckReplies();
     CheckSilences();
@@ -76,6 +82,24 @@ class History {
   }
 
  private:
+  void Join(int rank, bool returning) {
+    v1::Join join;
+    join.mutable_rank()->set_rank(rank);
+    join.set_nonce(rank + 1);
+    join.set_returning(returning);
+    job_.Admit(now_, join, {}, effects_);
+  }
+
+  // A waiting member loses its connection, and perhaps its reply. The model does not notice.
+  void Reconnect(int rank) {
+    job_.Interrupt(now_, rank + 1, effects_);
+    Join(rank, /*returning=*/true);
+    v1::Request request = asked_[rank];
+    request.mutable_returned();
+    for (const std::string& bytes : held_[rank]) request.mutable_returned()->add_held(ids_[bytes]);
+    job_.Apply(now_, rank + 1, request, effects_);
+  }
+
   int Draw(int bound) {
     return static_cast<int>(std::exchange(choices_, choices_ / bound) % bound);
   }
@@ -229,6 +253,7 @@ class History {
   Model model_;
   std::map<int, std::set<std::string>> held_;  // as the members see it, so cancelled tasks too
   std::map<std::string, TaskId> ids_;
+  std::map<int, v1::Request> asked_;
   uint64_t choices_ = 0;
   int serial_ = 0;
 };

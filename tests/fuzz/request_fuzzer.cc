@@ -29,6 +29,15 @@ class Daemon {
       Restart();
     } else if (what == 3) {
       effects_.store = job_->Snapshot();
+    } else if (what == 7) {
+      job_->Interrupt(now_, members_[who], effects_);
+    } else if (what == 8) {
+      job_->GiveUp(now_, members_[who], effects_);
+    } else if (what == 9) {
+      v1::Join join;
+      join.set_nonce(nonces_[who]);
+      join.set_returning(true);
+      Admit(who, join);
     } else if (what == 4 && job_->ledger().owners_present() == 0) {
       Launch();
     } else if (what == 5) {
@@ -64,12 +73,15 @@ class Daemon {
     for (int who = 0; who < kMembers; ++who) {
       v1::Join join;
       who < kMembers - 1 ? join.mutable_rank()->set_rank(who) : join.set_guest(true);
+      join.set_nonce(nonces_[who] = ++last_nonce_);
       Admit(who, join);
     }
   }
 
   void Admit(int who, const v1::Join& join) try {
-    members_[who] = job_->Admit(now_, join, {}, effects_).ticket().member();
+    v1::Arrival arrival;
+    arrival.set_relayed(true);
+    members_[who] = job_->Admit(now_, join, arrival, effects_).ticket().member();
   } catch (const Fault&) {
     return;
   }
@@ -100,6 +112,8 @@ class Daemon {
   Rows retries_;
   Instant now_;
   std::array<MemberId, kMembers> members_{};
+  std::array<uint64_t, kMembers> nonces_{};
+  uint64_t last_nonce_ = 0;
   std::vector<TaskId> ids_;
 };
 

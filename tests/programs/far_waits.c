@@ -1,6 +1,6 @@
 /* Plain MPI on two or more hosts, steered through rank 0's input. For each line, the last rank
- * starts to wait in the way that it names. After a further line, rank 0 ends that wait, and says so once it
- * has heard back. */
+ * starts to wait in the way that it names. After a further line, rank 0 ends that wait, and says so
+ * once it has heard back. */
 #include <mpi.h>
 #include <stdio.h>
 #include <string.h>
