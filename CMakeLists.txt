@@ -1,10 +1,13 @@
 cmake_minimum_required(VERSION 3.25)
 project(Lull VERSION 0.1.0 LANGUAGES C CXX DESCRIPTION "Lets MPI programs sleep while they wait")
 
-option(LULL_TESTS "Build the tests and benchmarks" OFF)
+option(LULL_TESTS "Build the tests" OFF)
+option(LULL_BENCHMARKS "Build the benchmarks with the tests" ON)
 option(LULL_EXAMPLES "Build the examples" ON)
 option(LULL_MPI "Build the libraries that need MPI" ON)
+option(LULL_MPICH "Also build them for MPICH, if that is installed beside the first MPI" ON)
 option(LULL_FORTRAN "Build the Fortran module, if MPI is built" ON)
+option(LULL_SYSTEMD "Build with libsystemd, and install the units" ON)
 set(LULL_SANITIZE "" CACHE STRING "Sanitizers for all targets, such as address,undefined")
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -43,7 +46,6 @@ find_package(CLI11 CONFIG REQUIRED)
 find_package(OpenSSL 3 REQUIRED)
 find_package(SQLite3 REQUIRED)
 pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
-pkg_check_modules(systemd REQUIRED IMPORTED_TARGET libsystemd)
 
 add_subdirectory(proto)
 add_subdirectory(broker)

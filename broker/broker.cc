@@ -45,7 +45,7 @@ JobKey KeyFor(uid_t user, const v1::Join& join) {
   if (join.as_case() == v1::Join::AS_NOT_SET) {
     throw Fault(v1::CODE_INVALID, "the first request must join a job");
   }
-  if (!join.job().empty() || join.has_guest()) {
+  if (!join.job().empty() || join.has_guest() || join.has_inspect()) {
     CheckName("job", join.job());
     return {user, join.job()};
   }
@@ -79,8 +79,6 @@ Broker::Tenant::Tenant(Broker& broker, uid_t user)
     : quota(broker.options_),
       facilities{broker.reactor_, broker.options_, user, quota,
                  [&broker, user] { broker.NoteChange(user); }} {}
-
-void Broker::NoteChange(uid_t /*user*/) {}
 
 Broker::Broker(Reactor& reactor, const Options& options)
     : reactor_(reactor), options_(options), shelf_(options) {
@@ -134,13 +132,14 @@ void Broker::Register(Fd connection) {
 Relay* Broker::FindRelay(const JobKey& key, const v1::Join& join) {
   if (join.has_home()) {
     const std::pair place(key.user, join.home().secret());
+    if (!relays_.contains(place)) QuotaOf(key.user).CheckLink();
     const auto on_gone = [this, place] {
       relays_.erase(place);
       NoteDeparture();
     };
     return &relays_.try_emplace(place, FacilitiesOf(key.user), join, on_gone).first->second;
   }
-  if (!join.has_guest() || jobs_.contains(key)) return nullptr;
+  if (!(join.has_guest() || join.has_inspect()) || jobs_.contains(key)) return nullptr;
   for (auto& [place, relay] : relays_) {
     if (place.first == key.user && relay.name() == key.name) return &relay;
   }
@@ -215,10 +214,27 @@ void Broker::Status(uid_t caller, const v1::StatusRequest& request,
   }
 }
 
+void Broker::AddFollower(uid_t caller, Follower& follower) {
+  QuotaOf(caller).CheckLink();
+  QuotaOf(caller).Update({}, {.links = 1});
+  followers_[&follower] = caller;
+}
+
+void Broker::RemoveFollower(Follower& follower) {
+  QuotaOf(followers_.extract(&follower).mapped()).Update({.links = 1}, {});
+  NoteDeparture();
+}
+
+void Broker::NoteChange(uid_t user) {
+  for (const auto& [follower, caller] : followers_) {
+    if (caller == 0 || caller == user) follower->OnChange();
+  }
+}
+
 v1::ListReply Broker::List(uid_t caller) const {
   std::map<fs::path, std::pair<std::string, bool>> hosted;
   for (const auto& [key, job] : jobs_) {
-    if (key.user == caller) hosted[shelf_.PathOf(key)] = {key.name, job->Status().has_value()};
+    if (key.user == caller) hosted[shelf_.PathOf(key)] = {key.name, job->running()};
   }
   v1::ListReply reply;
   for (const fs::path& path : shelf_.NamedOf(caller)) {
@@ -232,6 +248,13 @@ v1::ListReply Broker::List(uid_t caller) const {
     job.set_running(running);
     job.set_disk_bytes(JournalFile::BytesOf(path));
     if (!running) job.set_idle_seconds(std::chrono::duration<double>(idle).count());
+  }
+  for (const auto& [place, relay] : relays_) {
+    if (place.first != caller || relay.name().empty()) continue;
+    auto job = std::ranges::find(*reply.mutable_jobs(), relay.name(), &v1::ListReply::Job::name);
+    v1::ListReply::Job& listed = job != reply.mutable_jobs()->end() ? *job : *reply.add_jobs();
+    listed.set_name(relay.name());
+    listed.set_running(true);
   }
   std::ranges::sort(*reply.mutable_jobs(), {}, &v1::ListReply::Job::name);
   return reply;

@@ -12,6 +12,15 @@ namespace lull {
 
 class Broker {
  public:
+  class Follower {
+   public:
+    // A job that it may see has changed. It must not call back into the broker.
+    virtual void OnChange() = 0;
+
+   protected:
+    ~Follower() = default;
+  };
+
   // Takes up the unfinished jobs that the last daemon left. Others are loaded when asked for.
   Broker(Reactor& reactor, const Options& options);
 
@@ -27,6 +36,9 @@ class Broker {
   // `on_done` is called once, perhaps later, and no later than Suspend.
   void Status(uid_t caller, const v1::StatusRequest& request,
               std::function<void(v1::StatusReply)> on_done);
+  // Throws a Fault if the caller has too many connections.
+  void AddFollower(uid_t caller, Follower& follower);
+  void RemoveFollower(Follower& follower);
   v1::ListReply List(uid_t caller) const;
   v1::Reply Remove(uid_t caller, const v1::RemoveRequest& request);
 
@@ -35,9 +47,13 @@ class Broker {
   void Suspend();
 
   // True if exiting would lose nothing.
-  bool idle() const { return jobs_.empty() && relays_.empty() && drop_ins_.empty(); }
+  bool idle() const {
+    return jobs_.empty() && relays_.empty() && drop_ins_.empty() && followers_.empty();
+  }
   // `handler` is called whenever the broker has become idle.
   void OnIdle(std::function<void()> handler) { on_idle_ = std::move(handler); }
+
+  Reactor& reactor() const { return reactor_; }
 
  private:
   struct Tenant {
@@ -65,6 +81,7 @@ class Broker {
   const Options& options_;
   const Shelf shelf_;
   const Instant started_ = Now();
+  std::map<Follower*, uid_t> followers_;
   std::map<uid_t, Tenant> tenants_;
   std::map<JobKey, std::unique_ptr<HostedJob>> jobs_;
   std::map<std::pair<uid_t, std::string>, Relay> relays_;  // by user and secret

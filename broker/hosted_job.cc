@@ -42,6 +42,8 @@ void HostedJob::Receive(Link& link, v1::Request& request) {
     observers_.NoteRequestOf(link.member);
     facilities_.quota.Describe(job_.pressure());
     job_.Apply(Now(), link.member, request, effects_);
+  } else if (inspectors_.Has(link)) {
+    inspectors_.Serve(link, request, journal_);
   } else {
     Lose(link);
     return link.Tell(
@@ -88,7 +90,7 @@ void HostedJob::CarryOut() {
     far_members_->NoteChange();
     if (!NeedsGate()) roll_call_.RingBy(Now());  // not here, since a trunk may be calling us
   }
-  if (attendees_.empty() && applicants_.empty()) {
+  if (attendees_.empty() && applicants_.empty() && inspectors_.size() == 0 && !AwaitsLatecomers()) {
     journal_.Close(remove_ || key_.name.empty() || job_.ledger().header().id() == 0);
   }
 }
@@ -114,7 +116,8 @@ void HostedJob::Deliver(Delivery& delivery) {
 
 void HostedJob::Account() {
   // A job that spans nodes is charged for its trunks, and not for each of its members.
-  const uint64_t links = attendees_.size() + applicants_.size() + observers_.size();
+  const uint64_t links =
+      attendees_.size() + applicants_.size() + observers_.size() + inspectors_.size();
   const Usage usage{reopened_ ? job_.ledger().bytes() : 0, journal_.bytes(),
                     links - std::min(links, far_members_ ? far_members_->links() : 0)};
   facilities_.quota.Update(std::exchange(usage_, usage), usage);
@@ -125,6 +128,8 @@ void HostedJob::Remove() {
     throw Fault(v1::CODE_BUSY, "job \"{}\" is running; remove it when it has ended", key_.name);
   }
   remove_ = true;
+  inspectors_.Dismiss(NoSuchJob(key_).AsLastReply());
+  CarryOut();
 }
 
 void HostedJob::Suspend() {
@@ -133,7 +138,9 @@ void HostedJob::Suspend() {
     if (attendee.link != nullptr) attendee.link->job = nullptr;
   }
   for (const Applicant& applicant : applicants_) applicant.link->job = nullptr;
-  observers_.Dismiss(Fault(v1::CODE_NO_BROKER, "the broker is stopping").AsLastReply());
+  const v1::Reply farewell = Fault(v1::CODE_NO_BROKER, "the broker is stopping").AsLastReply();
+  observers_.Dismiss(farewell);
+  inspectors_.Dismiss(farewell);
   far_members_.reset();
 }
 
@@ -145,6 +152,7 @@ void HostedJob::Dismiss(const Fault& fault) {
     applicant.link->Tell(fault.AsLastReply());
   }
   observers_.Dismiss(fault.AsLastReply());
+  inspectors_.Dismiss(fault.AsLastReply());
   // Its members cannot return, and its file may be what fills the disk.
   remove_ = key_.name.empty() && reopened_;
 }
@@ -159,6 +167,10 @@ void HostedJob::Leave() {
 std::optional<v1::JobStatus> HostedJob::Status() const {
   if (!reopened_ || journal_.closing()) return std::nullopt;
   v1::JobStatus status = Report(job_, Now());
+  for (v1::MemberStatus& member : *status.mutable_members()) {
+    if (foreign_ && member.activity() != v1::MemberStatus::LEFT)
+      member.set_activity(v1::MemberStatus::DIED);
+  }
   status.set_uid(key_.user);
   status.set_age_seconds(SecondsBetween(created_, Now()));
   return status;

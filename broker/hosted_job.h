@@ -7,7 +7,7 @@
 #include <list>
 
 #include "core/job.h"
-#include "journal/journal.h"
+#include "inspectors.h"
 #include "journal/shelf.h"
 #include "observers.h"
 #include "span/far_members.h"
@@ -42,6 +42,8 @@ class HostedJob final : public Link::Owner {
   // Stores what is left and forgets the links, whose members will return to the next daemon.
   void Suspend();
 
+  uint64_t id() const { return job_.ledger().header().id(); }
+  bool running() const { return !attendees_.empty(); }
   // Empty while it is being loaded or closed.
   std::optional<v1::JobStatus> Status() const;
 
@@ -57,6 +59,7 @@ class HostedJob final : public Link::Owner {
 
   void OnJournalProgress();
   void Reopen();
+  void TakeUpMembers();
   void AdmitApplicants();
   bool Admit(Link& link, v1::Request& request);
   std::optional<std::string> Launch(const v1::Join& join);
@@ -65,6 +68,7 @@ class HostedJob final : public Link::Owner {
   void Expect(MemberId member, Instant::duration within);
   void CallRoll();
   void OpenGate(const v1::Home& home);
+  bool AwaitsLatecomers() const;
   bool NeedsGate() const;
   void CloseGate();
   void CarryOut();
@@ -83,10 +87,14 @@ class HostedJob final : public Link::Owner {
   Job job_;
   Effects effects_;
   bool reopened_ = false;
+  // Its ranks were last seen by another node, which may be restarting. Only a launch may bury them.
+  bool foreign_ = false;
+  Instant latecomers_until_;
   bool remove_ = false;
   Applicants applicants_;
   absl::node_hash_map<MemberId, Attendee> attendees_;
   Observers observers_;
+  Inspectors inspectors_;
   std::multimap<uint64_t, Delivery> unstored_;  // each waits for the journal to reach a mark
   std::optional<FarMembers> far_members_;       // while the job spans nodes
   Alarm deadline_;

@@ -10,23 +10,32 @@
 namespace lull {
 namespace {
 
+// After a restart, nothing is handed out for so long, unless all are back.
+constexpr std::chrono::seconds kRecovery{5};
 // For a member whose process we cannot see, and that has not returned from a restart.
 constexpr std::chrono::seconds kTimeToReturn{10};
+// A worker that was given up goes on trying for about so many times the silence that broke its
+// link.
+constexpr int kSilencesForLatecomers = 4;
 
 }  // namespace
 
 void HostedJob::Reopen() {
   reopened_ = true;
-  job_.Reopen(Now());
-  // On another node than before, the job can only start anew.
-  if (const v1::Home& home = job_.ledger().header().home();
-      home.node() == NodeIdentity() && !job_.ledger().present().empty()) {
-    try {
-      OpenGate(home);
-    } catch (const Fault& fault) {
-      Log("{}", fault.what());
-    }
+  foreign_ = !key_.name.empty() && job_.ledger().owners_present() > 0 &&
+             job_.ledger().header().node() != NodeIdentity();
+  if (!foreign_) TakeUpMembers();
+}
+
+void HostedJob::TakeUpMembers() {
+  const v1::Home& home = job_.ledger().header().home();
+  try {
+    if (home.node() == NodeIdentity() && !job_.ledger().present().empty()) OpenGate(home);
+  } catch (const Fault& fault) {
+    Log("{}", fault.what());
   }
+  job_.Reopen(Now() +
+              std::max<Instant::duration>(kRecovery, far_members_ ? SilenceOf(home) : kRecovery));
   std::vector<MemberId> dead;
   for (const Member* member : job_.ledger().present()) {
     const v1::Arrival& arrival = member->arrival;
@@ -60,12 +69,26 @@ void HostedJob::AdmitApplicants() {
 // False if the link must wait longer.
 bool HostedJob::Admit(Link& link, v1::Request& request) {
   const v1::Join& join = request.join();
+  if (foreign_ && !join.has_inspect()) {
+    if (!join.has_launch() || join.returning()) {
+      throw Fault(v1::CODE_NO_JOB,
+                  "job \"{}\" was launched on another node, or before a reboot, and has not ended; "
+                  "join it there, or launch it again",
+                  key_.name);
+    }
+    foreign_ = false;
+    TakeUpMembers();
+  }
   std::optional<std::string> notice = "";
   if (join.has_launch() && !join.returning() && !job_.Knows(join)) {
     notice = Launch(join);
     if (!notice) return false;
   } else if (job_.ledger().header().id() == 0) {
     throw NoSuchJob(key_);
+  }
+  if (join.has_inspect()) {
+    inspectors_.Add(link);
+    return true;
   }
   if (join.has_outlast() || join.has_watch()) {
     observers_.Add(link, join);
@@ -125,6 +148,7 @@ std::optional<std::string> HostedJob::Launch(const v1::Join& join) {
   v1::Header header;
   header.set_id(id);
   header.set_name(key_.name);
+  header.set_node(NodeIdentity());
   header.set_ranks(std::max(join.launch().size(), 1U));
   if (join.launch().spans_nodes() && !far_members_) OpenGate({});
   if (far_members_) *header.mutable_home() = far_members_->home();
@@ -146,6 +170,7 @@ void HostedJob::WatchProcess(MemberId member, Fd process) {
 void HostedJob::Unlink(Link& link) {
   link.job = nullptr;
   observers_.Remove(link);
+  inspectors_.Remove(link);
   std::erase_if(applicants_, [&](const Applicant& applicant) { return applicant.link == &link; });
   if (link.member != 0) attendees_.at(link.member).link = nullptr;
 }
@@ -184,7 +209,10 @@ void HostedJob::CallRoll() {
   for (const MemberId member : overdue) {
     attendees_.erase(member);
     job_.GiveUp(Now(), member, effects_);
+    if (far_members_)
+      latecomers_until_ = Now() + kSilencesForLatecomers * SilenceOf(far_members_->home());
   }
+  if (Now() < latecomers_until_) roll_call_.RingBy(latecomers_until_);
   AdmitApplicants();
   if (far_members_ && !NeedsGate()) CloseGate();
   CarryOut();
@@ -195,8 +223,19 @@ void HostedJob::OpenGate(const v1::Home& home) {
   shelf_.NoteSpanning(key_, true);
 }
 
+// If the job has ended well without them, they should hear that, and not fail the whole launch.
+bool HostedJob::AwaitsLatecomers() const {
+  bool any = false;
+  if (remove_ || Now() >= latecomers_until_) return any;
+  for (const auto& [id, member] : job_.ledger().members()) {
+    if (member.presence == Member::kDied && !member.may_return) return false;
+    any |= member.may_return;
+  }
+  return any;
+}
+
 bool HostedJob::NeedsGate() const {
-  return job_.ledger().owners_present() > 0 ||
+  return job_.ledger().owners_present() > 0 || inspectors_.AnyRelayed() || AwaitsLatecomers() ||
          std::ranges::any_of(attendees_, [](const auto& entry) {
            const Attendee& attendee = entry.second;
            return attendee.link != nullptr ? attendee.link->relayed()

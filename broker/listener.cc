@@ -3,22 +3,14 @@
 #include <fcntl.h>
 #include <sys/file.h>
 #include <sys/stat.h>
-#include <systemd/sd-daemon.h>
 
+#include "systemd.h"
 #include "wire/fault.h"
 #include "wire/text.h"
 #include "wire/unix_socket.h"
 
 namespace lull {
 namespace {
-
-Fd SocketFromSystemd() {
-  if (sd_listen_fds(/*unset_environment=*/1) != 1 ||
-      sd_is_socket_unix(SD_LISTEN_FDS_START, SOCK_STREAM, 1, nullptr, 0) != 1) {
-    throw Fault(v1::CODE_INVALID, "no socket to listen on; give --socket, or start lull.socket");
-  }
-  return Fd(SD_LISTEN_FDS_START);
-}
 
 [[noreturn]] void RefuseSecondDaemon(const std::string& path) {
   throw Fault(v1::CODE_BUSY,
@@ -50,6 +42,9 @@ void RemoveStaleSocket(const std::string& path) {
 Listener::Listener(const Options& options) : path_(options.socket) {
   if (activated()) {
     socket_ = SocketFromSystemd();
+    if (!socket_) {
+      throw Fault(v1::CODE_INVALID, "no socket to listen on; give --socket, or start lull.socket");
+    }
   } else {
     if (ConnectTo(path_)) RefuseSecondDaemon(path_);
     lock_ = Lock(path_);

@@ -1,10 +1,8 @@
 // lulld: puts the parts together, and stops on a signal or when it is no longer needed.
 #include <absl/synchronization/mutex.h>
 #include <malloc.h>
-#include <sys/resource.h>
 #include <sys/signalfd.h>
 #include <sys/stat.h>
-#include <systemd/sd-daemon.h>
 
 #include <csignal>
 #include <filesystem>
@@ -16,6 +14,7 @@
 #include "listener.h"
 #include "log.h"
 #include "rpc/server.h"
+#include "systemd.h"
 #include "wire/text.h"
 
 namespace lull {
@@ -33,13 +32,6 @@ Fd StopSignals() {
   }
   pthread_sigmask(SIG_SETMASK, &signals, nullptr);
   return Fd(Checked(signalfd(-1, &signals, SFD_CLOEXEC), "catch signals"));
-}
-
-void AllowManyConnections() {
-  rlimit files{};
-  getrlimit(RLIMIT_NOFILE, &files);
-  files.rlim_cur = files.rlim_max;
-  setrlimit(RLIMIT_NOFILE, &files);
 }
 
 // Messages come and go in bursts, and a page that went back to the kernel costs a fault to get
@@ -82,7 +74,7 @@ void Serve(Options options) {
     options.state_dir = std::filesystem::absolute(options.state_dir);
     LeaveParent();
   }
-  AllowManyConnections();
+  AllowManyDescriptors();
   KeepFreedMemory();
   // Debian builds Abseil with this check on, and gRPC pays for it on every lock.
   absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
@@ -107,12 +99,12 @@ void Serve(Options options) {
   if (options.is_private) LeaveStandardError(options.socket + ".log");
   Log("version {} is listening on {}", LULL_VERSION,
       listener.activated() ? "systemd's socket" : Printable(options.socket));
-  sd_notify(0, "READY=1");
+  TellSystemd("READY=1");
 
   const std::jthread events([&] {
     pthread_setname_np(pthread_self(), "lull-reactor");
     reactor.Run();
-    sd_notify(0, "STOPPING=1");
+    TellSystemd("STOPPING=1");
     {
       const std::lock_guard lock(reactor.mutex());
       listener.Close();

@@ -26,6 +26,8 @@ class Quota {
   // Far over the memory limit, even with room for the largest message.
   bool Overdrawn() const;
   bool HasLinkToSpare() const { return total_.links < limits_.max_user_connections; }
+  // Twice as many, which leaves room to tell other nodes of the limit.
+  bool HasTrunkToSpare() const { return total_.links / 2 < limits_.max_user_connections; }
   // Throws a Fault if the user may have no more.
   void CheckLink() const;
   void CheckJob(uint64_t jobs) const;

@@ -22,6 +22,7 @@ class Survey {
  private:
   friend class Inquiries;
 
+  void SetDeadline();
   void Conclude();
 
   Reactor& reactor_;

@@ -1,23 +1,27 @@
-# What the library and the command share: finding the broker and opening a channel to it.
-add_library(lull_dial STATIC environment.cc locate.cc private_broker.cc stream.cc subprocess.cc)
-target_include_directories(lull_dial PUBLIC .)
-target_link_libraries(lull_dial PUBLIC lull_wire gRPC::grpc++ ${CMAKE_DL_LIBS})
+# What the library and the command share.
+add_library(lull_client STATIC
+  client.cc client_results.cc connection.cc environment.cc keeper.cc lane_end.cc lifetime.cc
+  locate.cc private_broker.cc session.cc session_joining.cc stream.cc subprocess.cc watcher.cc)
+target_include_directories(lull_client PUBLIC . include)
+target_link_libraries(lull_client PUBLIC lull_wire gRPC::grpc++ Threads::Threads ${CMAKE_DL_LIBS})
 
-add_library(lull SHARED
-  api_membership.cc api_tasks.cc boundary.cc client.cc client_results.cc connection.cc keeper.cc lane_end.cc
-  lifetime.cc session.cc session_joining.cc watcher.cc)
+add_library(lull SHARED api_membership.cc api_tasks.cc boundary.cc)
 target_sources(lull PUBLIC FILE_SET HEADERS BASE_DIRS include
   FILES include/lull/bridge.h include/lull/lull.h include/lull/lull.hpp
   include/lull/payload.hpp include/lull/task.hpp)
-target_link_libraries(lull PRIVATE lull_dial Threads::Threads)
+target_link_libraries(lull PRIVATE lull_client)
 # gRPC's threads outlive every client, so the library must not be unloaded under them.
 target_link_options(lull PRIVATE
   LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map LINKER:-z,nodelete)
 set_target_properties(lull PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
 add_dependencies(lull lulld)
 
-add_executable(lull_command cli/admin.cc cli/elf_file.cc cli/exec.cc cli/main.cc cli/print_status.cc)
-target_link_libraries(lull_command PRIVATE lull_dial lull_services CLI11::CLI11)
+add_executable(lull_command
+  cli/admin.cc cli/commands.cc cli/dashboard.cc cli/elf_file.cc cli/exec.cc cli/follower.cc
+  cli/inspector.cc cli/json.cc cli/main.cc cli/print_status.cc cli/progress.cc cli/prometheus.cc
+  cli/results.cc cli/submit.cc cli/task_file.cc cli/task_process.cc cli/top.cc cli/trace.cc
+  cli/wait.cc cli/work.cc)
+target_link_libraries(lull_command PRIVATE lull_client lull_services CLI11::CLI11)
 set_target_properties(lull_command PROPERTIES
   OUTPUT_NAME lull RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 

@@ -41,6 +41,18 @@ v1::Address LocateBrokerOf(std::string& job, bool create) {
   return BrokerFor(job);
 }
 
+std::vector<v1::Address> BrokersForFolders() {
+  const v1::Address usual = PrivateBrokerAddress();
+  std::vector<v1::Address> brokers;
+  std::error_code missing;
+  for (const std::filesystem::path& path : std::filesystem::directory_iterator(
+           std::filesystem::path(usual.socket()).parent_path(), missing)) {
+    if (path.extension() == ".sock" && path != usual.socket())
+      brokers.emplace_back(usual).set_socket(path);
+  }
+  return brokers;
+}
+
 Fd Dial(const v1::Address& address, bool start) {
   if (!address.state_dir().empty()) return DialPrivateBroker(address, start);
   if (Fd socket = ConnectTo(address.socket())) return socket;

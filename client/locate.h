@@ -16,6 +16,9 @@ v1::Address LocateBrokerOf(std::string& job, bool create);
 // The same for a name that has been through LocateBrokerOf, perhaps on another node.
 v1::Address BrokerFor(const std::string& job);
 
+// Those that run for jobs named by folders, or have run.
+std::vector<v1::Address> BrokersForFolders();
+
 // Connects, or throws a Fault. A private broker is started if `start` and it is not running;
 // without `start` that gives an empty Fd.
 Fd Dial(const v1::Address& address, bool start);

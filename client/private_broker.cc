@@ -43,7 +43,7 @@ std::string StartBroker(const v1::Address& address) {
                                   address.socket(), "--state-dir", address.state_dir()},
                                  settings);
   absl::StripAsciiWhitespace(&printed);
-  return printed;
+  return printed.substr(0, printed.find('\n'));
 }
 
 }  // namespace

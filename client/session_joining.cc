@@ -1,5 +1,4 @@
 // How a session joins its job, and returns to it after the broker has restarted.
-#include <absl/strings/numbers.h>
 #include <sys/random.h>
 
 #include "environment.h"
@@ -19,14 +18,6 @@ constexpr int kFirstAttempts = 3;
 // For the job's home, when nothing is at stake: before joining, and after all is stored. It gives
 // a home that is restarting the time to do so.
 constexpr std::chrono::seconds kBriefPatience{3};
-
-std::chrono::duration<double> Patience() {
-  double seconds = 0;
-  if (!absl::SimpleAtod(Environment("LULL_RECONNECT_SECONDS", "60"), &seconds) || !(seconds > 0)) {
-    throw Fault(v1::CODE_INVALID, "LULL_RECONNECT_SECONDS must be a positive number");
-  }
-  return std::chrono::duration<double>(std::min(seconds, 1e8));
-}
 
 }  // namespace
 
@@ -73,12 +64,14 @@ std::optional<std::string> Session::TryJoin(Fd socket) {
   *request.mutable_join() = join_;
   connection_.Send(request.SerializeAsString());
   if (!connection_.stream()->AwaitReadable(
-          std::chrono::ceil<std::chrono::microseconds>(Patience()))) {
+          std::chrono::ceil<std::chrono::microseconds>(ReconnectPatience()))) {
     throw Fault(v1::CODE_NO_BROKER, "the broker at {} has not answered in {} s",
-                Printable(broker_.socket()), Patience().count());
+                Printable(broker_.socket()), ReconnectPatience().count());
   }
   if (!connection_.Receive(reply_.Renew())) return "what listens there does not answer as a broker";
   if (reply_->code() == v1::CODE_NO_BROKER && join_.has_home()) return reply_->message();
+  // Another node may be having a look at the journal.
+  if (reply_->code() == v1::CODE_BUSY && join_.returning()) return reply_->message();
   if (reply_->code() != v1::CODE_OK) throw Fault(reply_->code(), "{}", reply_->message());
   keeper_.Watch(connection_.stream()->socket());
   return std::nullopt;
@@ -109,9 +102,9 @@ void Session::JoinPatiently(bool broker_was_there) {
       throw Fault(v1::CODE_NO_BROKER, "cannot join at {}: {}", Printable(broker_.socket()),
                   *trouble);
     }
-    if (waited > Patience()) {
+    if (waited > ReconnectPatience()) {
       throw Fault(v1::CODE_NO_BROKER, "lost the broker, and none came back in {} s: {}",
-                  Patience().count(), *trouble);
+                  ReconnectPatience().count(), *trouble);
     }
     std::this_thread::sleep_for(std::clamp<Clock::duration>(waited / 4, 2ms, 500ms));
   }

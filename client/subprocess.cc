@@ -1,5 +1,6 @@
 #include "subprocess.h"
 
+#include <absl/strings/str_split.h>
 #include <fcntl.h>
 #include <spawn.h>
 #include <sys/wait.h>
@@ -8,10 +9,30 @@
 
 #include "environment.h"
 #include "wire/fault.h"
-#include "wire/fd.h"
 #include "wire/text.h"
 
 namespace lull {
+
+Pipe::Pipe() {
+  std::array<int, 2> ends{};
+  Checked(pipe2(ends.data(), O_CLOEXEC), "open a pipe");
+  out = Fd(ends[0]);
+  in = Fd(ends[1]);
+}
+
+std::filesystem::path FindProgram(const std::string& name, const std::string& search_path) {
+  std::vector<std::string> folders = absl::StrSplit(search_path, ':');
+  if (name.find('/') != std::string::npos) folders = {""};
+  for (const std::string& folder : folders) {
+    std::filesystem::path path = std::filesystem::path(folder) / name;
+    if (access(path.c_str(), X_OK) == 0 && is_regular_file(path)) return path;
+  }
+  throw Fault(v1::CODE_INVALID, "cannot run {}: {}", Printable(name),
+              access(name.c_str(), F_OK) != 0 ? "there is no such program"
+              : access(name.c_str(), X_OK) == 0 && folders.size() > 1
+                  ? "it is not in PATH; put ./ before it"
+                  : "it is not an executable file");
+}
 
 std::vector<char*> Pointers(std::vector<std::string>& strings) {
   std::vector<char*> pointers;
@@ -23,15 +44,12 @@ std::vector<char*> Pointers(std::vector<std::string>& strings) {
 
 std::string OutputOf(std::vector<std::string> command, std::vector<std::string> environment) {
   environment.push_back("LD_LIBRARY_PATH=" + Environment("LD_LIBRARY_PATH"));
-  std::array<int, 2> ends{};
-  Checked(pipe2(ends.data(), O_CLOEXEC), "open a pipe");
-  const Fd from_child(ends[0]);
-  Fd child_output(ends[1]);
+  Pipe pipe;
 
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
-  posix_spawn_file_actions_adddup2(&actions, *child_output, STDOUT_FILENO);
-  posix_spawn_file_actions_adddup2(&actions, *child_output, STDERR_FILENO);
+  posix_spawn_file_actions_adddup2(&actions, *pipe.in, STDOUT_FILENO);
+  posix_spawn_file_actions_adddup2(&actions, *pipe.in, STDERR_FILENO);
   pid_t pid = 0;
   const int error = posix_spawn(&pid, command[0].c_str(), &actions, nullptr,
                                 Pointers(command).data(), Pointers(environment).data());
@@ -39,12 +57,12 @@ std::string OutputOf(std::vector<std::string> command, std::vector<std::string> 
   if (error != 0) {
     throw Fault(v1::CODE_SYSTEM, "cannot run {}: {}", Printable(command[0]), SystemMessage(error));
   }
-  child_output = Fd();
+  pipe.in = Fd();
 
   std::string output;
   std::array<char, 4096> buffer{};
   for (ssize_t size = 0;
-       (size = TEMP_FAILURE_RETRY(read(*from_child, buffer.data(), buffer.size()))) > 0;) {
+       (size = TEMP_FAILURE_RETRY(read(*pipe.out, buffer.data(), buffer.size()))) > 0;) {
     output.append(buffer.data(), size);
   }
   TEMP_FAILURE_RETRY(waitpid(pid, nullptr, 0));

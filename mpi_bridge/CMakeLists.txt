@@ -34,7 +34,7 @@ install(TARGETS lull_mpi lull_wait EXPORT Lull FILE_SET HEADERS)
 
 # Debian installs MPICH beside its default MPI.
 pkg_check_modules(mpich QUIET mpich)
-if(mpich_FOUND AND NOT MPI_C_LIBRARIES MATCHES mpich)
+if(LULL_MPICH AND mpich_FOUND AND NOT MPI_C_LIBRARIES MATCHES mpich)
   add_library(lull_mpich INTERFACE)
   # Its pkg-config file also has Debian's own build flags, and libraries that only it needs.
   find_library(LULL_MPICH_LIBRARY mpich HINTS ${mpich_LIBRARY_DIRS} REQUIRED)

@@ -55,7 +55,11 @@ lull_code Agree(lull_code code, int rank, int size, MPI_Comm comm) {
     lull_code code;
     std::array<char, 1024> message;
   } error{code, {}};
-  std::snprintf(error.message.data(), error.message.size(), "%s", lull_error());
+  std::array<char, MPI_MAX_PROCESSOR_NAME> host{};
+  int length = 0;
+  MPI_Get_processor_name(host.data(), &length);
+  std::snprintf(error.message.data(), error.message.size(), "%.700s (rank %d on %s)", lull_error(),
+                rank, host.data());
   Broadcast(error, first_to_fail, comm);
   return lull_bridge_fail(error.code, error.message.data());
 }

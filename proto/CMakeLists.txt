@@ -30,7 +30,7 @@ target_link_libraries(lull_wire PUBLIC protobuf::libprotobuf fmt::fmt absl::btre
   PkgConfig::xxhash)
 
 add_library(lull_services STATIC)
-lull_generate(lull_services lull/v1/broker grpc/health/v1/health)
+lull_generate(lull_services lull/v1/broker lull/v1/output grpc/health/v1/health)
 lull_generate(lull_services GRPC lull/v1/broker grpc/health/v1/health)
 target_link_libraries(lull_services PUBLIC lull_wire gRPC::grpc++)
 

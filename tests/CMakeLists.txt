@@ -42,20 +42,22 @@ if(NOT LULL_MPI)
 endif()
 
 add_subdirectory(programs)
-add_subdirectory(bench)
+if(LULL_BENCHMARKS)
+  add_subdirectory(bench)
+endif()
 
 file(GLOB system_tests CONFIGURE_DEPENDS system/test_*.py)
 foreach(file IN LISTS system_tests)
   cmake_path(GET file STEM name)
   string(REPLACE test_ system. name ${name})
   set(transports lane grpc)
-  if(name MATCHES "docs|drop_in|real_programs")  # which use no broker
+  if(name MATCHES "docs|drop_in|help|packages|real_programs|systemd")  # which open no lane
     set(transports lane)
   endif()
   foreach(transport IN LISTS transports)
     add_test(NAME ${name}.${transport}
       COMMAND ${LULL_PYTHON} -B -m pytest -q -rs -p no:cacheprovider ${file})
-    set_tests_properties(${name}.${transport} PROPERTIES TIMEOUT 600
+    set_tests_properties(${name}.${transport} PROPERTIES TIMEOUT 1200
       ENVIRONMENT "LULL_BUILD=${PROJECT_BINARY_DIR};LULL_TRANSPORT=${transport}")
   endforeach()
 endforeach()

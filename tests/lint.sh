@@ -5,7 +5,7 @@ cd "$(dirname "$0")/.."
 files() { git ls-files --cached --others --exclude-standard -z -- "$@"; }
 
 files '*.c' '*.cc' '*.h' '*.hpp' | xargs -0 clang-format --dry-run --Werror
-files '*.sh' .ci/run | xargs -0 shellcheck
+files '*.sh' '*.bash' '*.sbatch' .ci/run | xargs -0 shellcheck
 files '*.py' ':!tests/system' ':!tests/hosts' | xargs -0 /usr/bin/mypy --strict --cache-dir build/mypy
 tidy() {
   xargs -0 -n 1 -P "$(nproc)" clang-tidy -p "$1" --quiet --extra-arg=-fno-caret-diagnostics \

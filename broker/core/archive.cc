@@ -1,12 +1,8 @@
 #include "core/archive.h"
 
-#include <xxhash.h>
-
 #include "wire/payloads.h"
 
 namespace lull {
-
-uint64_t DigestOf(std::string_view task) { return XXH3_64bits(task.data(), task.size()); }
 
 void StoreTasks(const Batch& batch, uint32_t begin, uint32_t end, v1::StoredTasks& stored) {
   stored.set_seat(batch.origin.account->seat->id);
@@ -41,6 +37,8 @@ void Archive::NoteEnded(TaskRef task, const Result& result) {
   if (result.outcome != v1::OUTCOME_DONE) {
     v1::Record record;
     StoreTasks(*task.batch, task.at, task.at + 1, *record.mutable_stored_tasks());
+    record.mutable_stored_tasks()->set_cancelled(result.outcome == v1::OUTCOME_CANCELLED);
+    record.mutable_stored_tasks()->mutable_reason()->assign(result.data);
     return additions_.retries.Append(record);
   }
   if (open_for_ != account || !open_.has_stored_results() ||

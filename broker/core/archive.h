@@ -4,10 +4,9 @@
 
 #include "core/queue.h"
 #include "core/rows.h"
+#include "wire/digest.h"
 
 namespace lull {
-
-uint64_t DigestOf(std::string_view task);
 
 // Tasks `begin` to `end` of a batch, which must not be a call.
 void StoreTasks(const Batch& batch, uint32_t begin, uint32_t end, v1::StoredTasks& stored);
@@ -17,6 +16,7 @@ class Archive {
   struct Additions {
     Rows kept;     // for every later launch
     Rows retries;  // for the next, which takes them over
+    Rows timeline;
   };
 
   // Guests have no later launch, so these two ignore them.

@@ -137,6 +137,8 @@ void CheckUpdate(const Ledger& ledger, Member& sender, v1::Update& update, uint6
       return CheckFinish(ledger, sender, *update.mutable_finish(), max_task_size);
     case v1::Update::kClose:
       return CheckName("queue", update.close());
+    case v1::Update::kAppendTo:
+      return CheckName("queue", update.append_to());
     case v1::Update::kStop:
       return CheckName("queue", update.stop());
     case v1::Update::kChange:

@@ -29,7 +29,8 @@ class Job {
   explicit Job(uint64_t max_task_size) : max_task_size_(max_task_size) {}
 
   void Replay(Instant now, v1::Record& record);
-  void Reopen(Instant now);
+  // Hands out nothing until the members have returned, or until `back_by`.
+  void Reopen(Instant back_by);
 
   // Begins a launch, when no rank is present. `history` is all that earlier ones archived. Nothing
   // records this, so Snapshot must be stored next. Returns what to tell the user, if anything.

@@ -7,19 +7,14 @@
 #include "wire/rules.h"
 
 namespace lull {
-namespace {
-
-constexpr std::chrono::seconds kTimeToReturn{5};
-
-}  // namespace
 
 void Job::Replay(Instant now, v1::Record& record) { ledger_.Apply(now, record); }
 
-void Job::Reopen(Instant now) {
+void Job::Reopen(Instant back_by) {
   if (!name().empty()) ledger_.StartArchiving();
-  ledger_.news() = {};
+  ledger_.EndReplay();
   for (const Member* member : ledger_.present()) returning_[member->id];
-  if (!returning_.empty()) recovery_deadline_ = now + kTimeToReturn;
+  if (!returning_.empty()) recovery_deadline_ = back_by;
 }
 
 void Job::Interrupt(Instant now, MemberId member, Effects& effects) {
@@ -132,10 +127,13 @@ bool Job::CatchUp(Turn turn, MemberId id, Return& state, const std::map<MemberId
 
 void Job::ResumeCall(Turn turn, Member& caller, v1::Request& request) {
   if (caller.wait.kind == Wait::kCall) return;
-  if (std::ranges::count(caller.last_answer.ids(), request.call().id()) == 0) {
-    return Begin(turn, caller, request);
+  if (std::ranges::count(caller.last_answer.ids(), request.call().id()) != 0) {
+    *Answer(turn, caller, v1::CODE_OK, true).mutable_results() = caller.last_answer;
+  } else if (request.has_seconds() && request.seconds() == 0) {
+    TimeOut(turn, caller);  // it may have been served, and withdrawn, meanwhile
+  } else {
+    Begin(turn, caller, request);
   }
-  *Answer(turn, caller, v1::CODE_OK, true).mutable_results() = caller.last_answer;
 }
 
 // An update that is stored must not be applied again. But the answers to calls in it are never

@@ -82,7 +82,7 @@ bool Job::TryTake(Turn turn, Member& member) {
     if (queues[position]->waiting == 0) continue;
     v1::Tasks& tasks = *Answer(turn, member, v1::CODE_OK, false).mutable_tasks();
     tasks.set_queue(position);
-    ledger_.HandOut(*queues[position], member, member.wait.most, tasks);
+    ledger_.HandOut(turn.now, *queues[position], member, member.wait.most, tasks);
     member.since = turn.now;
     return true;
   }

@@ -61,6 +61,10 @@ void Ledger::ApplyUpdate(Instant now, Member& member, v1::Record& record) {
     case v1::Update::kReceipt:
       return Acknowledge(AccountOf(SeatOf(member.seat_id), QueueNamed(update.receipt().queue())),
                          update.receipt().received());
+    case v1::Update::kAppendTo: {
+      Account& account = AccountOf(SeatOf(member.seat_id), QueueNamed(update.append_to()));
+      return PassKnown(account, account.known - std::min(account.known, account.submitted));
+    }
     case v1::Update::KIND_NOT_SET:
       return;
   }
@@ -83,6 +87,17 @@ void Ledger::Acknowledge(Account& account, uint64_t received) {
   bytes_ -= account.mailbox.bytes();
   account.mailbox.Acknowledge(received);
   bytes_ += account.mailbox.bytes();
+}
+
+void Ledger::EndReplay() {
+  news_ = {};
+  for (Queue& queue : queues_) queue.rate = {};
+}
+
+Archive::Additions Ledger::TakeArchive() {
+  Archive::Additions additions = archive_.TakeAdditions();
+  additions.timeline = timeline_.Take();
+  return additions;
 }
 
 Queue& Ledger::QueueNamed(const std::string& name) {

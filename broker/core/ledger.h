@@ -16,6 +16,7 @@
 
 #include "core/archive.h"
 #include "core/member.h"
+#include "core/timeline.h"
 #include "core/values.h"
 #include "lull/v1/journal.pb.h"
 
@@ -38,7 +39,7 @@ class Ledger {
   // Ends a task without its worker's answer. From outside, only for calls.
   void Withdraw(Instant now, TaskRef task, v1::Outcome outcome, std::string_view why);
   // Gives `member` the next tasks of a queue in which some wait.
-  void HandOut(Queue& queue, Member& member, uint32_t most, v1::Tasks& tasks);
+  void HandOut(Instant now, Queue& queue, Member& member, uint32_t most, v1::Tasks& tasks);
 
   // Makes `member` the holder of a task that it held before a restart. If the task has ended or
   // gone to another since, its answer will be dropped.
@@ -47,11 +48,14 @@ class Ledger {
   // Undoes the hand-out of the tasks that `member` holds but has never received.
   void KeepOnly(Member& member, const google::protobuf::RepeatedField<TaskId>& received);
 
+  // What was replayed is no news, and did not happen just now.
+  void EndReplay();
+
   // See Job for these.
   void BeginLaunch(Instant now, const v1::Header& header, const Rows& history);
   Rows Snapshot() const;
   void StartArchiving() { archiving_ = true; }
-  Archive::Additions TakeArchive() { return archive_.TakeAdditions(); }
+  Archive::Additions TakeArchive();
 
   Queue& QueueNamed(const std::string& name);  // made on first use
   Queue* FindQueue(const std::string& name) const;
@@ -119,6 +123,7 @@ class Ledger {
 
   // ledger_resume.cc
   void ForgetEarlierLaunches(Account& account);
+  void PassKnown(Account& account, uint64_t count);
   uint64_t SkipKnown(Account& account, v1::Payloads& tasks);
   void MailOrPark(Account& account, const Result& result);
   void Park(Account& account, const Result& result);
@@ -143,6 +148,7 @@ class Ledger {
   uint64_t mailed_ = 0;
   Values values_;
   Archive archive_;
+  Timeline timeline_;
   bool archiving_ = false;
 
   std::map<MemberId, Member> members_;

@@ -25,9 +25,13 @@ bool Ledger::AnyResultFor(SeatId seat) const {
 Member& Ledger::Arrive(Instant now, MemberId id, const v1::Arrival& arrival) {
   Member& member = members_[id];
   const bool is_back = std::exchange(member.may_return, false);
-  if (is_back && first_death() == member.Name()) header_.clear_first_death();
   if (arrival.nonce() != 0) by_nonce_[arrival.nonce()] = id;
   member.presence = Member::kPresent;
+  if (is_back && first_death() == member.Name()) {
+    const auto dead = std::ranges::find(members_, Member::kDied,
+                                        [](const auto& any) { return any.second.presence; });
+    header_.set_first_death(dead == members_.end() ? "" : dead->second.Name());
+  }
   member.id = id;
   member.seat_id = arrival.seat();
   member.arrival = arrival;
@@ -94,6 +98,7 @@ void Ledger::GiveBack(Instant now, TaskRef task, const Member& from) {
     ++task->attempts;  // in a replay, which has not seen the hand-out
     return;
   }
+  if (archiving_) timeline_.Note(now, v1::Timeline::RETURNED, from, task);
   PutBack(task);
 }
 

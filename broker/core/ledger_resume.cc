@@ -18,6 +18,7 @@ bool MayHave(const Account& account, uint64_t index) {
 void Ledger::BeginLaunch(Instant now, const v1::Header& header, const Rows& history) {
   if (header_.id() == 0) header_ = header;
   header_.set_ranks(header.ranks());
+  header_.set_node(header.node());
   *header_.mutable_home() = header.home();
   header_.clear_first_death();
   ranks_arrived_ = 0;
@@ -61,12 +62,16 @@ uint64_t Ledger::SkipKnown(Account& account, v1::Payloads& tasks) {
   auto& sizes = *tasks.mutable_sizes();
   tasks.mutable_data()->erase(0, std::accumulate(sizes.begin(), sizes.begin() + count, size_t{0}));
   sizes.erase(sizes.begin(), sizes.begin() + count);
+  PassKnown(account, count);
+  return count;
+}
+
+void Ledger::PassKnown(Account& account, uint64_t count) {
   account.submitted += count;
   account.scanned = false;
   if (account.submitted == account.known) {
     bytes_ -= std::exchange(account.digests, {}).size() * sizeof(uint64_t);
   }
-  return count;
 }
 
 void Ledger::MailOrPark(Account& account, const Result& result) {

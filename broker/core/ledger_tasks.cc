@@ -14,6 +14,9 @@ constexpr size_t kHandOutBytes = 1 << 20;
 constexpr size_t kFailuresKept = 5;
 constexpr size_t kReasonBytes = 200;
 
+// By outcome.
+constexpr std::array kEndings = {v1::Timeline::DONE, v1::Timeline::FAILED, v1::Timeline::CANCELLED};
+
 Queue::Place PlaceOf(Batch& batch) { return {batch.priority, batch.arrival, &batch}; }
 
 void NoteFailure(Queue& queue, const Result& result) {
@@ -149,7 +152,7 @@ void Ledger::KeepOnly(Member& member, const google::protobuf::RepeatedField<Task
   }
 }
 
-void Ledger::HandOut(Queue& queue, Member& member, uint32_t most, v1::Tasks& tasks) {
+void Ledger::HandOut(Instant now, Queue& queue, Member& member, uint32_t most, v1::Tasks& tasks) {
   v1::Payloads& payloads = *tasks.mutable_payloads();
   for (uint32_t count = 0; count < most && queue.waiting > 0; ++count) {
     Batch& batch = *queue.line.begin()->batch;
@@ -162,6 +165,7 @@ void Ledger::HandOut(Queue& queue, Member& member, uint32_t most, v1::Tasks& tas
     if (count > 0 && (suspect || payloads.data().size() + data.size() > kHandOutBytes)) break;
 
     Run(task, member);
+    if (archiving_) timeline_.Note(now, v1::Timeline::STARTED, member, task);
     tasks.add_ids(task.id());
     tasks.add_attempts(task->attempts);
     Append(payloads, data);
@@ -208,6 +212,9 @@ void Ledger::Withdraw(Instant now, TaskRef task, v1::Outcome outcome, std::strin
 void Ledger::End(Instant now, TaskRef task, v1::Outcome outcome, std::string_view data) {
   Batch& batch = *task.batch;
   const Result result{task.id(), batch.IndexOf(task.at), batch.origin.parent, outcome, data};
+  if (archiving_ && task->phase == Task::kRunning) {
+    timeline_.Note(now, kEndings[outcome], members_.at(task->holder), task);
+  }
   Leave(task);
   task->phase = Task::kEnded;
   ++batch.queue->outcomes[outcome];

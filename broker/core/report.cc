@@ -5,6 +5,16 @@ namespace {
 
 constexpr int kEndedQueuesShown = 10;
 
+void Count(const Queue& queue, Instant now, v1::QueueStatus& sum) {
+  sum.set_waiting(sum.waiting() + queue.waiting);
+  sum.set_running(sum.running() + queue.running);
+  sum.set_done(sum.done() + queue.outcomes[v1::OUTCOME_DONE]);
+  sum.set_failed(sum.failed() + queue.outcomes[v1::OUTCOME_FAILED]);
+  sum.set_cancelled(sum.cancelled() + queue.outcomes[v1::OUTCOME_CANCELLED]);
+  sum.set_retried(sum.retried() + queue.retried);
+  sum.set_per_second(sum.per_second() + queue.rate.PerSecond(now));
+}
+
 v1::QueueStatus Report(const Queue& queue, Instant now) {
   v1::QueueStatus status;
   status.set_name(queue.name);
@@ -12,13 +22,7 @@ v1::QueueStatus Report(const Queue& queue, Instant now) {
                    : queue.finished  ? v1::QueueStatus::FINISHED
                    : queue.keep_open ? v1::QueueStatus::KEPT_OPEN
                                      : v1::QueueStatus::OPEN);
-  status.set_waiting(queue.waiting);
-  status.set_running(queue.running);
-  status.set_done(queue.outcomes[v1::OUTCOME_DONE]);
-  status.set_failed(queue.outcomes[v1::OUTCOME_FAILED]);
-  status.set_cancelled(queue.outcomes[v1::OUTCOME_CANCELLED]);
-  status.set_retried(queue.retried);
-  status.set_per_second(queue.rate.PerSecond(now));
+  Count(queue, now, status);
   for (const auto& failure : queue.latest_failures) *status.add_latest_failures() = failure;
   return status;
 }
@@ -65,6 +69,8 @@ v1::JobStatus Report(const Job& job, Instant now) {
 
   auto surplus = std::ranges::count_if(ledger.queues(), EndedWell) - kEndedQueuesShown;
   for (const Queue& queue : ledger.queues()) {
+    Count(queue, now, *status.mutable_total());
+    if (!queue.lost_submitter.empty()) status.set_lost_submitter(queue.lost_submitter);
     if (EndedWell(queue) && surplus-- > 0) {
       status.set_queues_omitted(status.queues_omitted() + 1);
     } else {

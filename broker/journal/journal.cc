@@ -18,6 +18,24 @@ constexpr uint64_t kLogSlack = 16 << 20;
 constexpr uint64_t kWorthASnapshot = 256 << 10;
 constexpr uint64_t kLargeTask = 256 << 10;
 
+constexpr uint64_t kPageBytes = 1 << 20;
+// By v1::Read::Table.
+constexpr std::array kReadable = {JournalFile::kKept, JournalFile::kRetries,
+                                  JournalFile::kTimeline};
+
+// The core's clock means nothing after a reboot, or on another node.
+Rows WithClock(Rows timeline) {
+  if (timeline.empty()) return timeline;
+  const auto offset =
+      std::chrono::system_clock::now().time_since_epoch() - Now().time_since_epoch();
+  v1::Record record;
+  record.set_clock_offset(std::chrono::round<std::chrono::microseconds>(offset).count());
+  Rows rows;
+  rows.Append(record);
+  rows.Append(std::move(timeline));
+  return rows;
+}
+
 }  // namespace
 
 Journal::Journal(Reactor& reactor, std::filesystem::path path, bool durable, Job& job,
@@ -78,6 +96,8 @@ void Journal::Write(bool awaited) {
 
 void Journal::Continue() {
   if (worker_->busy() || state_ == kClosed) return;
+  const bool commit_due =
+      HasUnwritten() && (launched_ || state_ == kClosing || (due_ && !Postpone()));
   if (state_ == kClosing && (remove_ || !HasUnwritten())) {
     Start(
         [this] {
@@ -86,31 +106,68 @@ void Journal::Continue() {
         },
         [this] { state_ = kClosed; });
   } else if (history_wanted_ && !launched_) {
-    auto rows = std::make_shared<Rows>();
-    Start(
-        [this, rows] {
-          for (const auto part : {JournalFile::kKept, JournalFile::kRetries}) {
-            file_->Read(part, [&](std::string_view row) {
-              rows->AppendRow(std::string(row));
-              if (rows->bytes() <= max_history_bytes_) return true;
-              throw Fault(v1::CODE_LIMIT,
-                          "the job's stored results must fit in memory to resume, but are over the "
-                          "limit of {}; raise lulld's --max-user-memory",
-                          HumanBytes(max_history_bytes_));
-            });
-          }
-        },
-        [this, rows] {
-          history_ = std::move(*rows);
-          history_wanted_ = false;
-        });
-  } else if (HasUnwritten() && (launched_ || state_ == kClosing || (due_ && !Postpone()))) {
+    LoadHistory();
+  } else if (!readings_.empty() && readings_.front().mark <= stored_ &&
+             !(std::exchange(read_last_, false) && commit_due)) {
+    ReadPage(std::move(readings_.front()));
+    readings_.pop_front();
+  } else if (commit_due) {
     Start([this, commit = TakeCommit()] { Store(commit); },
           [this, mailed = job_.ledger().mailed()] {
             ++stored_;
             job_.NoteStored(mailed);
           });
   }
+}
+
+void Journal::LoadHistory() {
+  auto rows = std::make_shared<Rows>();
+  Start(
+      [this, rows] {
+        for (const auto part : {JournalFile::kKept, JournalFile::kRetries}) {
+          file_->Read(part, [&](std::string_view row) {
+            rows->AppendRow(std::string(row));
+            if (rows->bytes() <= max_history_bytes_) return true;
+            throw Fault(v1::CODE_LIMIT,
+                        "the job's stored results must fit in memory to resume, but are over the "
+                        "limit of {}; raise lulld's --max-user-memory",
+                        HumanBytes(max_history_bytes_));
+          });
+        }
+      },
+      [this, rows] {
+        history_ = std::move(*rows);
+        history_wanted_ = false;
+      });
+}
+
+void Journal::Read(const v1::Read& read, std::function<void(v1::Reply)> on_page) {
+  // The start of a task is in the timeline, and has no record to make a commit due.
+  timeline_wanted_ |= read.table() == v1::Read::TIMELINE && read.skipped() == 0;
+  readings_.push_back({read, read.skipped() == 0 ? mark() : 0, std::move(on_page)});
+  if (read.skipped() == 0) Write(/*awaited=*/true);
+  Continue();
+}
+
+void Journal::ReadPage(Reading reading) {
+  read_last_ = true;
+  auto page = std::make_shared<v1::Reply>();
+  Start(
+      [this, page, read = reading.read] {
+        try {
+          uint64_t bytes = 0;
+          file_->Read(
+              kReadable[read.table()],
+              [&](std::string_view row) {
+                page->add_rows(row.data(), row.size());
+                return (bytes += row.size()) < kPageBytes;
+              },
+              static_cast<int64_t>(std::min<uint64_t>(read.skipped(), INT64_MAX - 1)));
+        } catch (const Fault& fault) {
+          *page = fault.AsReply();  // which is no reason to end the job
+        }
+      },
+      [page, on_page = std::move(reading.on_page)] { on_page(std::move(*page)); });
 }
 
 bool Journal::MostHasEnded() const {
@@ -146,8 +203,9 @@ JournalFile::Commit Journal::TakeCommit() {
     history_->Append(archived.kept);
     history_->Append(archived.retries);
   }
-  commit.rows = {std::move(log), std::move(archived.kept), std::move(archived.retries)};
-  due_ = false;
+  commit.rows = {std::move(log), std::move(archived.kept), std::move(archived.retries),
+                 WithClock(std::move(archived.timeline))};
+  due_ = timeline_wanted_ = false;
   ++started_;
   return commit;
 }

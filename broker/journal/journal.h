@@ -37,6 +37,9 @@ class Journal {
   // For after Job::Launch: the next commit is a snapshot, which has taken over the retries.
   void NoteLaunch() { launched_ = true; }
 
+  // Calls `on_page` from the reactor with the reply to `read`, unless the journal fails first.
+  void Read(const v1::Read& read, std::function<void(v1::Reply)> on_page);
+
   // Stores what is left, and closes the file or deletes it.
   void Close(bool remove);
   // For after it has closed or failed.
@@ -47,11 +50,19 @@ class Journal {
  private:
   enum State { kLoading, kOpen, kClosing, kClosed };
 
-  bool HasUnwritten() const { return launched_ || !effects_.store.empty(); }
+  struct Reading {
+    v1::Read read;
+    uint64_t mark;  // that must be stored first
+    std::function<void(v1::Reply)> on_page;
+  };
+
+  bool HasUnwritten() const { return launched_ || timeline_wanted_ || !effects_.store.empty(); }
   bool MostHasEnded() const;
   bool Postpone();
   JournalFile::Commit TakeCommit();
   void Load(bool durable);
+  void LoadHistory();
+  void ReadPage(Reading reading);
   void Store(const JournalFile::Commit& commit);
   void Start(std::function<void()> work, std::function<void()> then);
   void Continue();
@@ -64,6 +75,7 @@ class Journal {
   bool remove_ = false;
   bool due_ = false;
   bool launched_ = false;
+  bool timeline_wanted_ = false;
   uint64_t started_ = 0;
   uint64_t stored_ = 0;
   uint64_t log_bytes_ = 0;
@@ -73,6 +85,8 @@ class Journal {
   bool history_wanted_ = false;
   uint64_t max_history_bytes_ = 0;
   std::optional<Rows> history_;  // kept up to date from when it is read until it is taken
+  std::deque<Reading> readings_;
+  bool read_last_ = false;  // reads and commits take turns
   Alarm soon_;
   std::unique_ptr<JournalFile> file_;  // the worker's
   std::optional<Worker> worker_;       // last, so that it stops first

@@ -12,7 +12,7 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr int kApplicationId = 0x4c756c6c;  // "Lull"
-constexpr std::array kTables = {"log", "kept", "retries"};
+constexpr std::array kTables = {"log", "kept", "retries", "timeline"};
 constexpr int64_t kSparePages = 1024;
 constexpr size_t kBegin = kTables.size();
 constexpr size_t kCommit = kBegin + 1;
@@ -102,11 +102,13 @@ void JournalFile::Run(const Statement& statement) const {
   sqlite3_reset(statement.get());
 }
 
-void JournalFile::Read(Part part, const std::function<bool(std::string_view)>& visit) {
+void JournalFile::Read(Part part, const std::function<bool(std::string_view)>& visit,
+                       int64_t skipped) {
   if (is_new_) return;
   const Statement rows = Prepare(
-      fmt::format("SELECT number, checksum, records FROM {} ORDER BY number", kTables[part]));
-  for (int64_t number = 1; Check(sqlite3_step(rows.get())) == SQLITE_ROW; ++number) {
+      fmt::format("SELECT number, checksum, records FROM {} WHERE number > {} ORDER BY number",
+                  kTables[part], skipped));
+  for (int64_t number = skipped + 1; Check(sqlite3_step(rows.get())) == SQLITE_ROW; ++number) {
     const auto* bytes = static_cast<const char*>(sqlite3_column_blob(rows.get(), 2));
     const std::string_view row(bytes, sqlite3_column_bytes(rows.get(), 2));
     if (sqlite3_column_int64(rows.get(), 0) != number ||

@@ -23,13 +23,13 @@ class JournalFile {
  public:
   static constexpr int kFormatVersion = 1;
 
-  enum Part { kLog, kKept, kRetries };
+  enum Part { kLog, kKept, kRetries, kTimeline };
 
   // Stored whole, or not at all.
   struct Commit {
     bool replaces_log = false;
     bool clears_retries = false;
-    std::array<Rows, 3> rows;  // by Part
+    std::array<Rows, 4> rows;  // by Part
   };
 
   // Creates the file if need be. If `durable`, a commit survives a power cut, and otherwise only
@@ -37,8 +37,9 @@ class JournalFile {
   JournalFile(std::filesystem::path path, bool durable);
   ~JournalFile();
 
-  // Calls `visit` with each row, oldest first, until it returns false.
-  void Read(Part part, const std::function<bool(std::string_view)>& visit);
+  // Calls `visit` with each row, oldest first, until it returns false. It skips the first
+  // `skipped`.
+  void Read(Part part, const std::function<bool(std::string_view)>& visit, int64_t skipped = 0);
   void Write(const Commit& commit);
 
   // Deletes the file while it is still locked. Only closing may follow.

@@ -63,7 +63,7 @@ std::unique_ptr<Trunk> Gate::Take(Trunk& trunk) {
 
 void Gate::OnOpen(Trunk& trunk) {
   std::unique_ptr<Trunk> owned = Take(trunk);
-  if (facilities_.quota.HasLinkToSpare()) on_trunk_(std::move(owned));
+  if (facilities_.quota.HasTrunkToSpare()) on_trunk_(std::move(owned));
 }
 
 }  // namespace lull

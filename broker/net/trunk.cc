@@ -2,6 +2,7 @@
 
 #include <endian.h>
 #include <openssl/err.h>
+#include <sys/socket.h>
 
 #include "wire/rules.h"
 #include "wire/scratch.h"
@@ -64,7 +65,7 @@ void Trunk::OnEvent() {
   }
   if (open_) {
     Flush();
-    Read();
+    if (failure_.empty()) Read();
     if (!Dispatch()) return;
     Account();
   }
@@ -103,6 +104,7 @@ bool Trunk::Dispatch() {
 }
 
 void Trunk::Send(const v1::Frame& frame) {
+  if (!failure_.empty()) return;
   const FrameSize size = htole32(static_cast<FrameSize>(frame.ByteSizeLong()));
   unsent_.append(reinterpret_cast<const char*>(&size), sizeof size);
   frame.AppendToString(&unsent_);
@@ -113,7 +115,8 @@ void Trunk::Send(const v1::Frame& frame) {
     trunk->flush_due_ = false;
     trunk->Flush();
     trunk->Account();
-    if (!trunk->failure_.empty()) trunk->watch_.Repeat();
+    // That makes an event, in which the owner is told.
+    if (!trunk->failure_.empty()) shutdown(trunk->watch_.fd(), SHUT_RDWR);
   });
 }
 

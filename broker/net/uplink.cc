@@ -9,7 +9,8 @@ namespace lull {
 
 Uplink::Uplink(Facilities& facilities, v1::Home home, std::function<void(v1::Frame&)> on_frame,
                std::function<void(const Fault&)> on_loss)
-    : home_(std::move(home)),
+    : quota_(facilities.quota),
+      home_(std::move(home)),
       credentials_(home_.secret()),
       on_frame_(std::move(on_frame)),
       on_loss_(std::move(on_loss)),
@@ -30,7 +31,10 @@ Uplink::Uplink(Facilities& facilities, v1::Home home, std::function<void(v1::Fra
     }
   }
   deadline_->RingBy(AnyAttemptLeft() ? Now() + kTimeToConnect : Now());
+  quota_.Update({}, {.links = attempts_.size()});
 }
+
+Uplink::~Uplink() { quota_.Update({.links = attempts_.size()}, {}); }
 
 void Uplink::Send(const v1::Frame& frame) {
   open() ? trunk_->Send(frame) : unsent_.push_back(frame);
@@ -41,6 +45,7 @@ bool Uplink::AnyAttemptLeft() const {
 }
 
 void Uplink::OnOpen(Trunk& trunk) {
+  quota_.Update({.links = attempts_.size()}, {});
   for (auto& [address, attempt] : std::exchange(attempts_, {})) {
     if (attempt.trunk.get() == &trunk) trunk_ = std::move(attempt.trunk);
   }

@@ -14,6 +14,7 @@ class Uplink final : private Trunk::Owner {
   // names the addresses, if none was reached. Throws a Fault if `home` is malformed.
   Uplink(Facilities& facilities, v1::Home home, std::function<void(v1::Frame&)> on_frame,
          std::function<void(const Fault&)> on_loss);
+  ~Uplink();
 
   // Frames wait until it is open.
   void Send(const v1::Frame& frame);
@@ -33,6 +34,7 @@ class Uplink final : private Trunk::Owner {
   void OnBreak(Trunk& trunk, const std::string& why) override;
   bool AnyAttemptLeft() const;
 
+  Quota& quota_;
   const v1::Home home_;
   Credentials credentials_;
   std::function<void(v1::Frame&)> on_frame_;

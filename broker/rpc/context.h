@@ -26,6 +26,7 @@ struct Context {
 // Each keeps one call of its kind expected. A call owns itself until its last tag has come back.
 void ServeAttach(Context& context);
 void ServeExchange(Context& context);
+void ServeFollow(Context& context);
 void ServeQueries(Context& context);
 void ServeHealth(Context& context);
 

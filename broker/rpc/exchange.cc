@@ -58,8 +58,9 @@ class Exchange {
 
   void Start() {
     const ucred peer = context_.peers.Identify(call_.peer());
-    if (request_.join().has_watch()) {
-      return Answer(Fault(v1::CODE_INVALID, "a watch needs a stream; use Attach").AsReply());
+    if (request_.join().has_watch() || request_.join().has_inspect()) {
+      return Answer(
+          Fault(v1::CODE_INVALID, "to watch or inspect needs a stream; use Attach").AsReply());
     }
     if (!request_.has_ticket()) {
       link_ = std::make_shared<UnaryLink>(peer, links_);

@@ -21,6 +21,7 @@ Server::Server(Broker& broker, Peers& peers, Lanes& lanes, const Options& option
   server_ = builder.BuildAndStart();
   ServeAttach(*context_);
   ServeExchange(*context_);
+  ServeFollow(*context_);
   ServeQueries(*context_);
   ServeHealth(*context_);
 }

@@ -2,6 +2,8 @@
 
 #include "hosted_job.h"
 #include "log.h"
+#include "wire/rules.h"
+#include "wire/text.h"
 
 namespace lull {
 namespace {
@@ -86,14 +88,26 @@ class FarMembers::Node final : private Trunk::Owner {
   void Receive(Link& link, v1::Request& request) {
     if (link.job != nullptr) return all_.job_.Receive(link, request);
     if (std::exchange(link.has_asked, true)) return;
-    if (request.join().has_launch() || request.join().as_case() == v1::Join::AS_NOT_SET) {
-      return link.Tell(Fault(v1::CODE_INVALID, "a launch starts on its job's home").AsLastReply());
+    try {
+      Check(request.join());
+    } catch (const Fault& fault) {
+      return link.Tell(fault.AsLastReply());
     }
     all_.job_.Receive(link, request);
   }
 
+  void Check(const v1::Join& join) {
+    if (join.has_launch() || join.as_case() == v1::Join::AS_NOT_SET) {
+      throw Fault(v1::CODE_INVALID, "a launch starts on its job's home");
+    }
+    if (!join.returning() && links_.size() == 1) all_.facilities_.quota.CheckLink();
+    if (!host_.empty()) return;
+    host_ = Printable(join.host().substr(0, kMaxNameSize));
+    if (join.returning()) Log("job {:016x}: {} is back", all_.job_.id(), host_);
+  }
+
   void OnBreak(Trunk& /*trunk*/, const std::string& why) override {
-    if (!links_.empty()) Log("lost a node of a job of user {}: {}", all_.facilities_.user, why);
+    if (!links_.empty()) Log("job {:016x}: lost {}: {}", all_.job_.id(), host_, why);
     for (auto& [channel, link] : links_) {
       if (link.job != nullptr) all_.job_.Mislay(link);
     }
@@ -104,6 +118,7 @@ class FarMembers::Node final : private Trunk::Owner {
   FarMembers& all_;
   std::unique_ptr<Trunk> trunk_;
   absl::node_hash_map<uint32_t, FarLink> links_;
+  std::string host_;
   bool curious_ = false;
 };
 

@@ -9,6 +9,7 @@ namespace lull {
 Relay::Relay(Facilities& facilities, const v1::Join& first, std::function<void()> on_gone)
     : facilities_(facilities),
       name_(first.job()),
+      id_(first.rank().job()),
       on_gone_(std::move(on_gone)),
       uplink_(facilities, first.home(), std::bind_front(&Relay::OnFrame, this),
               std::bind_front(&Relay::OnLoss, this)) {}
@@ -25,6 +26,10 @@ void Relay::Receive(Link& link, v1::Request& request) {
     Open(link);
     frame.set_pid(link.peer().pid);
     request.mutable_join()->clear_home();
+  } else if (!uplink_.open()) {
+    const uint32_t channel = link.channel;
+    link.Tell(Fault(v1::CODE_INVALID, "a request came before the join was answered").AsLastReply());
+    return Close(channel);
   }
   frame.set_channel(link.channel);
   // The frame only borrows the request, which may lie in an arena.
@@ -76,8 +81,9 @@ void Relay::OnFrame(v1::Frame& frame) {
     *frame.mutable_reply()->mutable_welcome()->mutable_home() = uplink_.home();
     facilities_.note_change();
   }
+  const bool over = !frame.has_reply() || frame.reply().last();  // and then the link may be freed
   frame.has_reply() ? link.Tell(std::move(*frame.mutable_reply())) : link.HangUp();
-  if (link.job == nullptr) Close(frame.channel());
+  if (over) Close(frame.channel());
 }
 
 void Relay::OnLoss(const Fault& fault) {

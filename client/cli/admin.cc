@@ -2,7 +2,7 @@
 
 #include <grpcpp/channel.h>
 
-#include "locate.h"
+#include "cli/inspector.h"
 #include "lull/v1/broker.grpc.pb.h"
 #include "stream.h"
 #include "wire/fault.h"
@@ -30,28 +30,42 @@ Reply Call(const v1::Address& broker, bool start,
   return reply;
 }
 
+v1::StatusReply StatusAt(const v1::Address& broker, const std::string& job) {
+  v1::StatusRequest request;
+  request.set_job(job);
+  return Call(broker, /*start=*/false, &v1::Broker::Stub::Status, request);
+}
+
 }  // namespace
 
-v1::StatusReply FetchStatus(std::optional<std::string> job) {
-  const v1::Address broker = job ? LocateBrokerOf(*job, /*create=*/false) : LocateBroker();
-  v1::StatusRequest request;
-  request.set_job(job.value_or(""));
-  v1::StatusReply status = Call(broker, /*start=*/false, &v1::Broker::Stub::Status, request);
-  if (job && status.jobs().empty()) {
-    throw Fault(v1::CODE_NO_JOB, "no job named \"{}\" is running", *job);
+v1::StatusReply FetchStatus() {
+  v1::StatusReply status = StatusAt(LocateBroker(), "");
+  for (const v1::Address& broker : BrokersForFolders()) {
+    v1::StatusReply more = StatusAt(broker, "");
+    if (!status.has_daemon() && more.has_daemon())
+      status.mutable_daemon()->Swap(more.mutable_daemon());
+    status.mutable_jobs()->MergeFrom(more.jobs());
   }
   return status;
+}
+
+v1::StatusReply FetchStatus(const NamedJob& job) {
+  if (v1::StatusReply running = StatusAt(job.broker, job.name); !running.jobs().empty())
+    return running;
+  const Inspector inspector(job);
+  v1::StatusReply stored = StatusAt(job.broker, job.name);
+  if (stored.jobs().empty()) throw Fault(v1::CODE_NO_BROKER, "lost the broker; try again");
+  return stored;
 }
 
 v1::ListReply FetchJobs() {
   return Call(LocateBroker(), /*start=*/true, &v1::Broker::Stub::List, v1::ListRequest());
 }
 
-void RemoveJob(std::string job) {
-  const v1::Address broker = LocateBrokerOf(job, /*create=*/false);
+void RemoveJob(const NamedJob& job) {
   v1::RemoveRequest request;
-  request.set_job(job);
-  const v1::Reply reply = Call(broker, /*start=*/true, &v1::Broker::Stub::Remove, request);
+  request.set_job(job.name);
+  const v1::Reply reply = Call(job.broker, /*start=*/true, &v1::Broker::Stub::Remove, request);
   if (reply.code() != v1::CODE_OK) throw Fault(reply.code(), "{}", reply.message());
 }
 

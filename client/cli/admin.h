@@ -1,16 +1,17 @@
-// The broker's unary calls, as the command uses them. Each throws a Fault if it fails.
+// The broker's unary calls. Each throws a Fault on failure.
 #pragma once
 
-#include <optional>
-
+#include "cli/named_job.h"
 #include "lull/v1/status.pb.h"
 
 namespace lull::cli {
 
-// Of one job, or of all. It has no daemon if no broker is running and none was named.
-v1::StatusReply FetchStatus(std::optional<std::string> job);
+// With the jobs of the user's brokers for folders. It has no daemon if none is running.
+v1::StatusReply FetchStatus();
+// Of one job, running or stored.
+v1::StatusReply FetchStatus(const NamedJob& job);
 
 v1::ListReply FetchJobs();
-void RemoveJob(std::string job);
+void RemoveJob(const NamedJob& job);
 
 }  // namespace lull::cli

@@ -1,6 +1,5 @@
 #include "cli/exec.h"
 
-#include <absl/strings/str_split.h>
 #include <fmt/format.h>
 #include <unistd.h>
 
@@ -15,18 +14,6 @@ namespace lull::cli {
 namespace {
 
 namespace fs = std::filesystem;
-
-// As a shell would, and then in the working directory, as mpirun would.
-fs::path FindProgram(const std::string& name) {
-  std::vector<std::string> folders = absl::StrSplit(Environment("PATH") + ":.", ':');
-  if (name.find('/') != std::string::npos) folders = {""};
-  for (const std::string& folder : folders) {
-    fs::path path = fs::path(folder) / name;
-    if (access(path.c_str(), X_OK) == 0 && fs::is_regular_file(path)) return path;
-  }
-  throw Fault(v1::CODE_INVALID, "cannot run {}: {}", Printable(name),
-              fs::exists(name) ? "it is not an executable file" : "there is no such program");
-}
 
 // Empty if it has none.
 std::string MpiOf(const fs::path& file) {
@@ -79,7 +66,8 @@ fs::path ChooseDropIn(const fs::path& program, std::string family) {
 }  // namespace
 
 void ExecWithDropIn(std::vector<std::string> command, const std::string& mpi) {
-  const fs::path program = FindProgram(command.front());
+  // Also in the working directory, as mpirun would.
+  const fs::path program = FindProgram(command.front(), Environment("PATH") + ":.");
   const std::string drop_in = ChooseDropIn(program, mpi);
   if (drop_in.find_first_of(" :") != std::string::npos) {
     throw Fault(v1::CODE_UNSUPPORTED,

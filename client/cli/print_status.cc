@@ -2,7 +2,6 @@
 
 #include <absl/strings/ascii.h>
 #include <fmt/format.h>
-#include <google/protobuf/util/json_util.h>
 #include <pwd.h>
 
 #include <vector>
@@ -32,41 +31,9 @@ std::string Table(std::string_view alignment, const std::vector<Row>& rows) {
   return text;
 }
 
-std::string HumanSeconds(double seconds) {
-  if (seconds < 10) return fmt::format("{:.1f} s", seconds);
-  const auto whole = static_cast<uint64_t>(seconds);
-  if (whole < 120) return fmt::format("{} s", whole);
-  if (whole < 7200) return fmt::format("{} min", whole / 60);
-  return fmt::format("{} h {} min", whole / 3600, whole / 60 % 60);
-}
-
 std::string UserName(uid_t uid) {
   const passwd* user = getpwuid(uid);
   return user != nullptr ? Printable(user->pw_name) : fmt::format("user {}", uid);
-}
-
-std::string Doing(const v1::MemberStatus& member) {
-  const std::string queues = fmt::format("{}", fmt::join(member.queues(), ", "));
-  switch (member.activity()) {
-    case v1::MemberStatus::WORKING:
-      return "running " + Counted(member.held(), "task");
-    case v1::MemberStatus::TAKING:
-      return "waiting for a task from " + queues;
-    case v1::MemberStatus::COLLECTING:
-      return "waiting for a result from " + queues;
-    case v1::MemberStatus::CALLING:
-      return "calling " + queues;
-    case v1::MemberStatus::PACED:
-      return "waiting for room to submit";
-    case v1::MemberStatus::AWAY:
-      return "out of reach";
-    case v1::MemberStatus::LEFT:
-      return "left";
-    case v1::MemberStatus::DIED:
-      return "died";
-    default:
-      return "outside Lull";
-  }
 }
 
 std::string Queues(const v1::JobStatus& job) {
@@ -81,8 +48,7 @@ std::string Queues(const v1::JobStatus& job) {
                                  queue.cancelled(), queue.retried()}) {
       rows.back().push_back(std::to_string(count));
     }
-    rows.back().push_back(
-        fmt::format("{:.{}f}/s", queue.per_second(), queue.per_second() < 10 ? 1 : 0));
+    rows.back().push_back(HumanRate(queue.per_second()));
     for (const auto& failure : queue.latest_failures()) {
       notes += fmt::format("  task {} of {} failed: {}\n", failure.index(), queue.name(),
                            failure.reason());
@@ -108,33 +74,89 @@ std::string Members(const v1::JobStatus& job) {
 std::string MpiRanks(const v1::JobStatus& job) {
   std::vector<Row> rows;
   for (const v1::MemberStatus& rank : job.members()) {
-    rows.push_back({rank.mpi_call().empty()
-                        ? rank.name() + ": not waiting in MPI"
-                        : fmt::format("{}: {}, for {}", rank.name(), rank.mpi_call(),
-                                      HumanSeconds(rank.for_seconds())),
+    const std::string duration =
+        rank.mpi_call().empty() ? "" : ", for " + HumanSeconds(rank.for_seconds());
+    rows.push_back({fmt::format("{}: {}{}", rank.name(), Doing(rank), duration),
                     fmt::format("({}, pid {})", rank.host(), rank.pid())});
   }
-  if (rows.size() >= job.ranks()) return Table("<<", rows);
-  return Table("<<", rows) + fmt::format("  and {} that ended, or whose node gives no news\n",
-                                         Counted(job.ranks() - rows.size(), "rank"));
+  constexpr size_t kMissingShown = 8;
+  std::vector<std::string> missing;
+  for (uint32_t rank = 0; rank < job.ranks() && missing.size() <= kMissingShown; ++rank) {
+    if (std::ranges::binary_search(job.members(), static_cast<int32_t>(rank), {},
+                                   &v1::MemberStatus::rank))
+      continue;
+    missing.push_back(missing.size() < kMissingShown ? std::to_string(rank) : "...");
+  }
+  if (missing.empty()) return Table("<<", rows);
+  return Table("<<", rows) +
+         fmt::format("  no news of {}, ended or on a node without a daemon: {}\n",
+                     Counted(job.ranks() - rows.size(), "rank"), fmt::join(missing, ", "));
 }
 
 std::string Job(const v1::JobStatus& job) {
-  const bool unchanged = job.ranks() > 0;
-  std::string text = unchanged            ? fmt::format("Program {}", job.program())
-                     : job.name().empty() ? "Job " + job.id()
-                                          : fmt::format("Job \"{}\"", job.name());
-  text += " of " + UserName(job.uid());
-  if (job.age_seconds() > 0) text += ", up " + HumanSeconds(job.age_seconds());
-  if (job.memory_bytes() > 0) text += ", holding " + HumanBytes(job.memory_bytes());
-  if (!job.home().empty()) text += ", with its home on " + job.home();
-  text += job.home_silent() ? ", which does not answer\n" : "\n";
-  if (unchanged) return text + MpiRanks(job);
+  std::string text = Title(job) + Particulars(job) + '\n';
+  if (job.ranks() > 0) return text + MpiRanks(job);
   if (!job.queues().empty()) text += Queues(job) + '\n';
   return job.members().empty() ? text : text + Members(job);
 }
 
 }  // namespace
+
+std::string HumanSeconds(double seconds) {
+  if (seconds < 10) return fmt::format("{:.1f} s", seconds);
+  const auto whole = static_cast<uint64_t>(seconds);
+  if (whole < 120) return fmt::format("{} s", whole);
+  if (whole < 7200) return fmt::format("{} min", whole / 60);
+  return fmt::format("{} h {} min", whole / 3600, whole / 60 % 60);
+}
+
+std::string HumanRate(double per_second) {
+  if (per_second >= 1e6) return fmt::format("{:.1f}M/s", per_second / 1e6);
+  if (per_second >= 1e4) return fmt::format("{:.0f}k/s", per_second / 1e3);
+  if (per_second > 0 && per_second < 0.1) return fmt::format("{:.0f}/h", per_second * 3600);
+  return fmt::format("{:.{}f}/s", per_second, per_second < 10 ? 1 : 0);
+}
+
+std::string Title(const v1::JobStatus& job) {
+  if (job.ranks() > 0) return "Program " + job.program();
+  return job.name().empty() ? "Job " + job.id() : fmt::format("Job \"{}\"", job.name());
+}
+
+std::string Particulars(const v1::JobStatus& job) {
+  std::string text = " of " + UserName(job.uid());
+  if (job.age_seconds() > 0) text += ", up " + HumanSeconds(job.age_seconds());
+  if (job.memory_bytes() > 0) text += ", holding " + HumanBytes(job.memory_bytes());
+  if (!job.home().empty()) text += ", with its home on " + job.home();
+  return job.home_silent() ? text + ", which does not answer" : text;
+}
+
+std::string Doing(const v1::MemberStatus& member) {
+  const std::string queues = fmt::format("{}", fmt::join(member.queues(), ", "));
+  switch (member.activity()) {
+    case v1::MemberStatus::WORKING:
+      return "running " + Counted(member.held(), "task");
+    case v1::MemberStatus::TAKING:
+      return "waiting for a task from " + queues;
+    case v1::MemberStatus::COLLECTING:
+      return "waiting for a result from " + queues;
+    case v1::MemberStatus::CALLING:
+      return "calling " + queues;
+    case v1::MemberStatus::PACED:
+      return "waiting for room to submit";
+    case v1::MemberStatus::AWAY:
+      return "out of reach";
+    case v1::MemberStatus::WAITING_IN_MPI:
+      return member.mpi_call();
+    case v1::MemberStatus::NOT_WAITING:
+      return "not waiting in MPI";
+    case v1::MemberStatus::LEFT:
+      return "left";
+    case v1::MemberStatus::DIED:
+      return "died";
+    default:
+      return "outside Lull";
+  }
+}
 
 std::string StatusForPeople(const v1::StatusReply& status) {
   if (!status.has_daemon()) return "No broker is running. One starts when a program needs it.\n";
@@ -156,16 +178,6 @@ std::string JobsForPeople(const v1::ListReply& list) {
          job.running() ? "running" : "stored " + HumanSeconds(job.idle_seconds()) + " ago"});
   }
   return list.jobs().empty() ? "No named jobs.\n" : Table("<><", rows);
-}
-
-std::string AsJson(const google::protobuf::Message& message) {
-  google::protobuf::util::JsonPrintOptions options;
-  options.add_whitespace = true;
-  options.always_print_primitive_fields = true;
-  options.preserve_proto_field_names = true;
-  std::string json;
-  std::ignore = google::protobuf::util::MessageToJsonString(message, &json, options);
-  return json;
 }
 
 }  // namespace lull::cli

@@ -5,6 +5,7 @@
 
 namespace lull {
 
+inline constexpr int kUnsuccessfulExitCode = 1;  // not every task has succeeded
 inline constexpr int kUsageExitCode = v1::CODE_INVALID;
 
 }  // namespace lull

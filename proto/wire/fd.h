@@ -2,6 +2,7 @@
 #pragma once
 
 #include <poll.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <utility>
@@ -28,6 +29,13 @@ class Fd {
  private:
   int number_ = -1;
 };
+
+inline void AllowManyDescriptors() {
+  rlimit files{};
+  getrlimit(RLIMIT_NOFILE, &files);
+  files.rlim_cur = files.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &files);
+}
 
 inline bool HasHungUp(int socket) {
   pollfd watched{socket, POLLRDHUP, 0};

@@ -1,7 +1,7 @@
 import argparse
 import importlib
 
-SECTIONS = ["queues", "calls", "idle", "scale", "drop_in", "features", "hosts"]
+SECTIONS = ["queues", "calls", "idle", "scale", "drop_in", "features", "hosts", "shell"]
 
 parser = argparse.ArgumentParser("tests/bench/run.sh", description="Prints the tables of docs/performance.md.")
 parser.add_argument("sections", nargs="*", metavar="SECTION", help=f"any of {', '.join(SECTIONS)}; all by default")

@@ -90,7 +90,7 @@ class Daemon {
     Archive();
     job_.emplace(kMaxTaskSize);
     effects_.store.ForEach([&](v1::Record& record) { job_->Replay(now_, record); });
-    job_->Reopen(now_);
+    job_->Reopen(now_ + std::chrono::seconds(5));
   }
 
   // A fuzzer cannot guess ids, so small numbers stand for those that were handed out.

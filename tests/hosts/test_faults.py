@@ -1,5 +1,6 @@
 """Lost daemons, lost hosts and cut cables."""
 
+import os
 import signal
 
 import pytest
@@ -116,3 +117,47 @@ def test_a_relaunch_waits_for_what_a_killed_launch_left(cluster, hosts):
     hosts[0].end("member")
     hosts[0].end("lulld")
     assert cluster.launch(hosts[0], hosts[2], job="j")[1]("take q") == "x"
+
+
+def test_a_worker_that_comes_back_after_the_end_hears_of_it(cluster, hosts):
+    boss, worker = cluster.launch(*hosts[:2])
+    assert [boss("submit q x"), worker("take q")] == ["ok", "x"]
+    hosts[1].cut()
+    assert [boss("take q"), boss("finish x X"), boss("take q"), boss("detach")] == [
+        "x#2", "ok", "finished", "ok"]
+    hosts[1].rejoin()
+    assert [worker("finish x late"), worker("take q"), worker("detach")] == ["ok", "finished", "ok"]
+    wait_until(lambda: not hosts[0].ports())
+
+
+def test_a_comeback_does_not_hide_another_death(cluster, hosts):
+    boss, worker, _ = ranks = cluster.launch(hosts[0], hosts[1], hosts[2])
+    hosts[1].cut()
+    wait_until(lambda: "DIED" in hosts[0].activities())
+    hosts[2].end("member")
+    wait_until(lambda: hosts[0].activities().count("DIED") == len(ranks) - 1)
+    hosts[1].rejoin()
+    assert [boss("close q"), worker("take q")][1].startswith("error 10: rank 2 died")
+
+
+def test_a_call_that_timed_out_unheard_is_not_served_again(cluster, served):
+    server, caller = cluster.launch(*served[:2])
+    caller.tell("call calls ping 0.3")
+    assert server("take calls") == "ping"
+    served[1].end("lulld")
+    wait_until(lambda: served[0].status()["jobs"][0]["queues"][0]["cancelled"] == "1")
+    assert server("finish ping pong") == "ok"
+    server.tell("take calls")
+    served[1].start_daemon()
+    assert [caller.hear(), caller("submit calls next"), server.hear()] == ["timeout", "ok", "next"]
+
+
+def test_a_guest_elsewhere_does_not_take_over_while_the_home_restarts(cluster, hosts):
+    job = cluster.folder / "job"
+    boss, worker = cluster.launch(*hosts[:2], job=job)
+    [pid] = hosts[0].pids("member")
+    os.kill(pid, signal.SIGSTOP)
+    hosts[0].end("lulld")
+    assert "was launched on another node" in hosts[2].start_member("connect", job).hear()
+    os.kill(pid, signal.SIGCONT)
+    assert [boss("submit q x"), worker("take q")] == ["ok", "x"]

@@ -58,3 +58,15 @@ def test_status_says_so_if_the_home_does_not_answer(cluster, served):
     cluster.launch(*served[:2], job="j")
     os.kill(served[0].pids("lulld")[0], signal.SIGSTOP)
     assert "with its home on host1, which does not answer" in served[1].run(LULL, "status").stdout
+
+
+def test_the_commands_work_through_a_relay(cluster, hosts):
+    job = cluster.folder / "job"
+    boss, worker = cluster.launch(*hosts[:2], job=job)
+    assert [boss("submit tasks x"), boss("close tasks"), worker("close tasks")] == ["ok"] * 3
+    assert str(job) in hosts[1].run(LULL, "status").stdout
+    waiting = hosts[1].start(LULL, "wait", "--job", job)
+    hosts[1].run(LULL, "work", "--job", job, "echo")
+    assert hosts[1].run(LULL, "results", "--job", job).stdout == "x\n"
+    assert [boss("detach"), worker("detach")] == ["ok", "ok"]
+    assert waiting.stdout.read() == "1 of 1 task succeeded.\n"

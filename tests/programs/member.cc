@@ -17,6 +17,10 @@ std::string Nothing(const lull::Awaited<T>& awaited) {
   return awaited.finished() ? "finished" : "timeout";
 }
 
+lull::Seconds Timeout(const std::string& text) {
+  return text.empty() ? lull::kForever : lull::Seconds(std::stod(text));
+}
+
 std::string Show(const lull::Awaited<lull::Result>& result) {
   if (!result) return Nothing(result);
   return result->done() ? std::string(result->AsText())
@@ -31,12 +35,11 @@ class Member {
     std::string verb;
     std::string name;  // of a queue, or a held task's bytes
     std::string text;
-    std::istringstream(line) >> verb >> name >> text;
-    const lull::Seconds timeout =
-        text.empty() ? lull::kForever : lull::Seconds(std::strtod(text.c_str(), nullptr));
-    if (verb == "take") return Take(name, timeout);
-    if (verb == "collect") return Show(client_.Collect(name, timeout));
-    if (verb == "call") return Show(client_.Call(name, text, lull::kForever));
+    std::string limit;  // for a call
+    std::istringstream(line) >> verb >> name >> text >> limit;
+    if (verb == "take") return Take(name, Timeout(text));
+    if (verb == "collect") return Show(client_.Collect(name, Timeout(text)));
+    if (verb == "call") return Show(client_.Call(name, text, Timeout(limit)));
     if (verb == "get") return std::to_string(static_cast<int>(client_.Get(name)));
     if (verb == "fork") return Fork();
     return Do(verb, name, text);

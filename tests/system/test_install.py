@@ -3,7 +3,7 @@
 import os
 import shutil
 
-from harness.processes import SOURCE, as_user, mpirun, run
+from harness.processes import BUILD, SOURCE, as_user, mpirun, run
 
 
 def test_pkg_config_and_a_plain_mpirun_as_an_ordinary_user(prefix, folder, no_broker):
@@ -14,6 +14,18 @@ def test_pkg_config_and_a_plain_mpirun_as_an_ordinary_user(prefix, folder, no_br
     user = as_user(65534) if os.geteuid() == 0 else []
     done = run(*user, *mpirun(2), "./a.out", cwd=folder, env=no_broker)
     assert done.stdout == "rank 1 says: 1 x 7 = 7\n"
+
+
+def test_a_prefix_can_move_and_needs_no_checkout(root, folder, no_broker):
+    run("cmake", "--install", BUILD, "--prefix", folder / "first")
+    (folder / "first").rename(moved := folder / "second")
+    script = f"""
+        mount -t tmpfs tmpfs {BUILD}; mount -t tmpfs tmpfs {SOURCE}
+        export PKG_CONFIG_PATH={moved}/lib/pkgconfig
+        mpicc.openmpi {moved}/share/doc/lull/examples/farm.c $(pkg-config --cflags --libs lull-mpi)
+        exec "$@" {moved}/bin/lull exec ./a.out"""
+    done = run("unshare", "--mount", "sh", "-ec", script, "sh", *as_user(65534), *mpirun(2), cwd=folder, env=no_broker)
+    assert done.stdout.startswith("area 1.50")
 
 
 def test_cmake_package(prefix, folder, broker):

@@ -1,0 +1,17 @@
+// A job as the command line names it.
+#pragma once
+
+#include "locate.h"
+
+namespace lull::cli {
+
+struct NamedJob {
+  // `create` makes the folder, if the name is that of one.
+  explicit NamedJob(std::string given, bool create = false)
+      : name(std::move(given)), broker(LocateBrokerOf(name, create)) {}
+
+  std::string name;
+  v1::Address broker;
+};
+
+}  // namespace lull::cli

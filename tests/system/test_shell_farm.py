@@ -1,0 +1,184 @@
+"""lull submit, work, results, retry and wait."""
+
+import base64
+import json
+import os
+import signal
+import subprocess
+
+import pytest
+from harness.broker import Broker
+from harness.processes import BUILD, is_running, mpirun, run, started, wait_until
+
+LULL = BUILD / "bin/lull"
+
+
+class Farm:
+    def __init__(self, broker, job="j"):
+        self.broker = broker
+        self.job = job
+
+    def __call__(self, command, *words, status=0, **options):
+        done = run(LULL, command, "--job", self.job, *words, env=self.broker.env, check=False, **options)
+        assert done.returncode == status, done.stderr
+        return done
+
+    def start(self, command, *words):
+        return self.broker.processes.enter_context(
+            started(LULL, command, "--job", self.job, *words, env=self.broker.env, stderr=subprocess.PIPE))
+
+    def shell(self, script, *options):
+        return self("work", *options, "--", "sh", "-c", script, "sh")
+
+    def lines(self, status=0):
+        return [json.loads(line) for line in self("results", "--json", status=status).stdout.splitlines()]
+
+
+@pytest.fixture
+def farm(broker):
+    return Farm(broker)
+
+
+def numbers(count):
+    return "".join(f"{number}\n" for number in range(count))
+
+
+def test_results_come_in_the_order_of_submission(farm):
+    assert farm("submit", stdin=numbers(300)).stdout == "Submitted 300 tasks.\n"
+    workers = [farm.start("work", "--slots", 4, "--", "sh", "-c", "sleep 0.00$(($1 % 7)); echo $1", "sh")
+               for _ in range(2)]
+    assert farm("wait").stdout == "300 of 300 tasks succeeded.\n"
+    assert farm("results").stdout == numbers(300)
+    assert [worker.wait() for worker in workers] == [0, 0]
+
+
+def test_text_stays_text(farm, folder):
+    tasks = ["a b", "$(touch x); `touch x`", "'\"\\", "{}", "--help", " é* "]
+    farm("submit", stdin="\n".join(tasks))
+    farm("work", "--", "printf", "%s|%s|%s|%s\n", "[1,2]", "", "<{}>", "{}", cwd=folder)
+    assert farm("results").stdout == "".join(f"[1,2]||<{task}>|{task}\n" for task in tasks)
+    assert not (folder / "x").exists()
+
+
+@pytest.mark.parametrize("saved", [
+    b"a\r\nb \xc3\xa9\r\n", b"a\rb \xc3\xa9\r", b"\xef\xbb\xbfa\nb \xc3\xa9", b"\n\na\n \t\n\r\nb \xc3\xa9\n\n",
+    "a\r\nb é\r\n".encode("utf-16"), "\ufeffa\n\ufeffb é\n".encode()])
+def test_a_file_as_users_save_it(farm, folder, saved):
+    (folder / "tasks").write_bytes(saved)
+    farm("submit", folder / "tasks")
+    farm("work", "echo")
+    assert [line["output"] for line in farm.lines()] == ["a\n", "b é\n"]
+
+
+@pytest.mark.parametrize("saved, status, message", [
+    (b"a\r\n\r\nb\0c", 3, "line 3 of tasks has a zero byte"),
+    (b"a\n" + b"x" * (128 << 10), 4, "line 2 of tasks has 128 KiB"), (None, 3, "cannot read tasks: No such")],
+    ids=["zero", "long", "missing"])
+def test_a_bad_file_submits_nothing(farm, folder, saved, status, message):
+    if saved:
+        (folder / "tasks").write_bytes(saved)
+    assert message in farm("submit", "tasks", status=status, cwd=folder).stderr
+    assert "no job named" in farm("results", status=6).stderr
+
+
+def test_submitting_again_adds_only_what_is_new(farm):
+    farm("submit", stdin="a\nb")
+    farm("work", "echo", "first")
+    assert "Submitted 1 task; the job had the first 2" in farm("submit", stdin="a\nb\nc").stdout
+    assert "line 3 of standard input is not" in farm("submit", stdin="a\n\nx", status=11).stderr
+    farm("submit", "--append", stdin="a")
+    farm.broker.restart()
+    farm("work", "echo", "second")
+    assert farm("results").stdout == "first a\nfirst b\nsecond c\nsecond a\n"
+    assert "Submitted 0 tasks" in farm("submit", stdin="a\nb\nc\na").stdout
+
+
+def test_failures_are_listed_and_retried(farm):
+    farm("submit", stdin="good\nbad\nkilled")
+    farm.shell('case $1 in bad) seq 100000 >&2; exit 3;; killed) kill -9 $$;; esac; echo "$1"')
+    assert "1 of 3 tasks succeeded, 2 failed" in farm("wait", status=1).stdout
+    assert farm("results", status=1).stdout == "good\n"
+    _, bad, killed = farm.lines(status=1)
+    assert (bad["task"], bad["outcome"], killed["reason"]) == ("bad", "failed", "killed by signal 9 (Killed)")
+    assert bad["reason"].startswith("exit status 3: ") and bad["reason"].endswith("99999\n100000")
+    assert len(bad["reason"]) < 2100
+    assert "task 2 of tasks (killed) failed: killed by" in farm("results", "--failed").stdout
+    assert farm("retry").stdout == "Queued 2 tasks again.\n"
+    farm("work", "echo", "now")
+    assert farm("results").stdout == "good\nnow bad\nnow killed\n"
+    assert [farm("results", "--failed").stdout, farm("retry").stdout] == ["", "No task has failed.\n"]
+
+
+def test_binary_output_survives(farm):
+    farm("submit", stdin="\\377\\0\\033")
+    farm("work", "printf")
+    assert base64.b64decode(farm.lines()[0]["output_base64"]) == b"\xff\0\x1b"
+    assert farm("results", encoding="latin-1").stdout == "\xff\0\x1b"
+
+
+def test_a_mistyped_command_fails_no_task(farm):
+    farm("submit", stdin="a")
+    assert "no such program" in farm("work", "no-such-program", status=3).stderr
+    assert "1 unfinished" in farm("wait", "--timeout", 0.01, status=2).stderr
+    farm("work", "{}")
+    assert farm.lines(status=1)[0]["reason"] == "cannot run a: No such file or directory"
+
+
+def test_limits_end_a_task_with_all_its_processes(folder):
+    with Broker(folder, "--max-task-size", "1MiB") as broker:
+        farm = Farm(broker)
+        farm("submit", stdin="slow\nloud")
+        farm.shell('[ $1 = slow ] || exec yes; sleep 600 & echo $! >&2; wait', "--time-limit", 2)
+        slow, loud = (line["reason"] for line in farm.lines(status=1))
+    assert slow.startswith("ran over the time limit of 2 s: ")
+    wait_until(lambda: not is_running(int(slow.split()[-1])))
+    assert loud == "printed more than the limit of 1 MiB for a result"
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+def test_an_interrupted_worker_gives_its_tasks_back(farm, stop):
+    farm("submit", stdin="a\nb")
+    for _ in range(1 if stop == signal.SIGKILL else 4):  # more often than a task may kill its worker
+        worker = farm.start("work", "-j", 3, "--", "sh", "-c", "echo $$ >&2; exec sleep 600")
+        pids = [int(worker.stderr.readline()) for _ in range(2)]
+        worker.send_signal(stop)
+        assert worker.wait() == -stop
+        wait_until(lambda: not any(map(is_running, pids)))
+    farm("work", "echo")
+    assert farm("results").stdout == "a\nb\n"
+
+
+def test_work_and_wait_outlive_a_restart(farm, folder):
+    os.mkfifo(folder / "gate")
+    farm("submit", stdin=str(folder / "gate"))
+    worker, waiting = farm.start("work", "cat"), farm.start("wait")
+    with open(folder / "gate", "w") as gate:
+        wait_until(lambda: len(os.listdir(f"/proc/{waiting.pid}/task")) > 3)
+        assert "unfinished" in farm("wait", "--timeout", 0.3, status=2).stderr
+        farm.broker.restart()
+        gate.write("through")
+    assert [waiting.wait(), worker.wait(), farm("results").stdout] == [0, 0, "through"]
+
+
+def test_a_folder_needs_no_broker(folder, no_broker):
+    def lull(*words, **options):
+        return run(LULL, *words, env=no_broker | {"LULLD_LINGER": "0.5"}, cwd=folder, **options).stdout
+
+    lull("submit", "--job", "./sweep", stdin="a")
+    lull("work", "--job", "sweep/", "echo")
+    assert lull("results", "--job", folder / "sweep") == "a\n"
+
+
+def test_the_results_of_an_mpi_job(farm):
+    command = [*mpirun(1), BUILD / "tests/programs/mortal_farm", "j", 6]
+    run(*command, 4, env=farm.broker.env, check=False)
+    assert "rank 0 died" in farm("wait", status=10).stderr
+    run(*command, -1, env=farm.broker.env)
+    farm("wait")
+    assert farm("results").stdout == "".join(f"{number:c}\0\0\0" for number in range(6))
+
+
+def test_many_pages_of_results(farm):
+    farm("submit", stdin=numbers(40))
+    farm.shell("yes $1 | head -n 50000")
+    assert farm("results").stdout == "".join(f"{number}\n" * 50000 for number in range(40))
