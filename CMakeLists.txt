@@ -38,6 +38,7 @@ set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
 
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
+set(CMAKE_FIND_PACKAGE_PREFER_CONFIG ON)  # a recent gRPC accepts only Protobuf's own description
 find_package(Protobuf REQUIRED)
 find_package(gRPC CONFIG REQUIRED)
 find_package(absl CONFIG REQUIRED)

@@ -1,7 +1,7 @@
 // The daemon's log is its standard error, which systemd sends to the journal.
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstdio>
 

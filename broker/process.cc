@@ -1,7 +1,7 @@
 #include "process.h"
 
 #include <absl/strings/str_split.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/syscall.h>
 #include <xxhash.h>
 

@@ -8,7 +8,7 @@ cd "$(dirname "$0")/.."
 folder=$(realpath -m "${1:-build/conda}")
 [[ -d $folder/env ]] || micromamba create --yes --quiet --prefix "$folder/env" \
   --override-channels --channel conda-forge c-compiler cxx-compiler fortran-compiler cmake ninja \
-  pkg-config cli11 fmt libgrpc libsqlite 'openmpi>=5' openssl xxhash gmock gtest rapidcheck
+  pkg-config cli11 fmt libgrpc libsqlite 'openmpi>=5' openssl xxhash zlib gmock gtest rapidcheck
 
 # The tests call Open MPI's programs by their Debian names.
 for name in mpicc mpifort mpirun; do

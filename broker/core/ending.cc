@@ -1,6 +1,6 @@
 #include "core/ending.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "wire/text.h"
 

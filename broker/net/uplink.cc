@@ -1,6 +1,6 @@
 #include "net/uplink.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "net/tcp.h"
 #include "wire/text.h"

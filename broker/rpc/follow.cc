@@ -7,6 +7,8 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr auto kLeastGap = 250ms;
+// A look right after a finish would always catch its worker between two tasks.
+constexpr auto kSettling = 20ms;
 // Ranks under the drop-in tell nobody when they begin to wait, so only looking shows it.
 constexpr auto kBetweenLooks = 1s;
 
@@ -58,7 +60,8 @@ class Follow final : public Broker::Follower {
   }
 
   void OnChange() override {
-    if (!std::exchange(stale_, true) && !busy_) alarm_->RingBy(last_look_ + kLeastGap);
+    if (!std::exchange(stale_, true) && !busy_)
+      alarm_->RingBy(std::max(last_look_ + kLeastGap, Now() + kSettling));
   }
 
   void Look() {

@@ -1,6 +1,6 @@
 #include "cli/exec.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <unistd.h>
 
 #include "cli/elf_file.h"

@@ -1,7 +1,7 @@
 #include "cli/print_status.h"
 
 #include <absl/strings/ascii.h>
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <pwd.h>
 
 #include <vector>

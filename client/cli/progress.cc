@@ -14,7 +14,7 @@ constexpr uint64_t kRateTasks = 20;
 constexpr auto kShortestWindow = 2s;
 
 constexpr int kWidestBar = 50;
-constexpr int kNarrowestBar = 8;
+constexpr int kRoomForNumbers = 48;
 
 std::string Repeated(std::string_view text, int count) {
   std::string all;
@@ -65,22 +65,21 @@ double Progress::Rate(const v1::QueueStatus& counts) {
 void Progress::Draw(const v1::QueueStatus& counts, ScreenLine& line) {
   const double rate = Rate(counts);
   const bool moving = rate > 0 && Unfinished(counts) > 0;
-  // In order of importance, each with the room that it usually needs.
-  const std::vector<std::tuple<std::string, int, Ink>> parts = {
-      {fmt::format(" {:3}%", 100 * Ended(counts) / std::max(Total(counts), 1UL)), 5, Ink::kBold},
-      {fmt::format("  {}/{}", Ended(counts), Total(counts)), 13, Ink::kPlain},
-      {counts.failed() > 0 ? fmt::format("  {} failed", counts.failed()) : "", 0, Ink::kRed},
-      {moving ? "  " + HumanSeconds(std::ceil(static_cast<double>(Unfinished(counts)) / rate)) +
-                    " left"
-              : "",
-       14, Ink::kPlain},
-      {moving ? "  " + HumanRate(rate) : "", 10, Ink::kDim}};
-  int wanted = 0;
-  for (const auto& [text, usual, ink] : parts) wanted += std::max(WidthOf(text), usual);
-  DrawBar(counts, std::clamp(line.room() - wanted, kNarrowestBar, kWidestBar), line);
-  for (const auto& [text, usual, ink] : parts) {
-    if (WidthOf(text) <= line.room()) line.Add(text, ink);
-  }
+  // By the room alone, so that the bars of a job line up, and do not jump as the numbers change.
+  DrawBar(counts, std::min(std::max(line.room() - kRoomForNumbers, line.room() / 4), kWidestBar),
+          line);
+  const auto add = [&](const std::string& text, Ink ink) {
+    const bool fits = WidthOf(text) <= line.room();
+    if (fits) line.Add(text, ink);
+    return fits;
+  };
+  add(fmt::format(" {:3}%", 100 * Ended(counts) / std::max(Total(counts), 1UL)), Ink::kBold);
+  add(fmt::format("  {}/{}", Ended(counts), Total(counts)), Ink::kPlain);
+  if (counts.failed() > 0) add(fmt::format("  {} failed", counts.failed()), Ink::kRed);
+  if (!moving) return;
+  const double seconds = std::ceil(static_cast<double>(Unfinished(counts)) / rate);
+  if (add(fmt::format("  {} left", HumanSeconds(seconds)), Ink::kPlain))
+    add("  " + HumanRate(rate), Ink::kDim);
 }
 
 }  // namespace lull::cli

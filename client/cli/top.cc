@@ -1,5 +1,6 @@
 #include "cli/top.h"
 
+#include <fmt/ranges.h>
 #include <termios.h>
 
 #include "cli/admin.h"

@@ -1,7 +1,7 @@
 // The one error type of the broker and the client.
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cerrno>
 #include <stdexcept>

@@ -20,7 +20,7 @@ class Scratch {
   }
 
  private:
-  Message* Make() { return google::protobuf::Arena::CreateMessage<Message>(&arena_); }
+  Message* Make() { return Message::default_instance().New(&arena_); }
 
   alignas(16) std::array<char, 16 << 10> block_;
   google::protobuf::Arena arena_{block_.data(), block_.size()};

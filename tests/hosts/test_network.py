@@ -131,7 +131,7 @@ def test_an_unreachable_home_fails_the_attach_on_every_rank(hosts, interface, ca
 
 
 def test_the_limit_on_connections_is_named(cluster, hosts):
-    hosts[0].start_daemon("--max-user-connections", 3)
+    hosts[0].start_daemon("--max-user-connections", 2)
     hosts[0].member("launch", "-", 3, cluster.invitation)
     hosts[1].member("rank", cluster.invitation, 1)
     assert "--max-user-connections" in hosts[2].start_member("rank", cluster.invitation, 2).hear()

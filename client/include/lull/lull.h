@@ -1,4 +1,5 @@
 /* Lull's C API. Link with `pkg-config --libs lull`; MPI programs include <lull/mpi.h>.
+ * A program that has its own Protobuf must be built against the same one as Lull.
  *
  * A job is one user's private space in the broker. Its members put tasks in queues, take them and
  * collect the results, and sleep while they wait. Queues and values need no creating. Their names,
