@@ -34,5 +34,5 @@ lull_generate(lull_services lull/v1/broker lull/v1/output grpc/health/v1/health)
 lull_generate(lull_services GRPC lull/v1/broker grpc/health/v1/health)
 target_link_libraries(lull_services PUBLIC lull_wire gRPC::grpc++)
 
-install(FILES lull/v1/broker.proto lull/v1/member.proto lull/v1/status.proto
-  DESTINATION share/lull/proto/lull/v1)
+install(FILES lull/v1/broker.proto lull/v1/journal.proto lull/v1/member.proto lull/v1/output.proto
+  lull/v1/status.proto DESTINATION share/lull/proto/lull/v1)

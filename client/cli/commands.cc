@@ -137,10 +137,7 @@ void AddWait(CLI::App& app, int& exit_status) {
 void AddTrace(CLI::App& app) {
   const Command command(app, "trace", "Write a timeline of a job's tasks by rank, for Perfetto.",
                         "  lull trace --job sweep > sweep.json");
-  command->callback([job = command.Job()->required()] {
-    Inspector inspector{NamedJob(Text(job))};
-    WriteTrace(inspector);
-  });
+  command->callback([job = command.Job()->required()] { WriteTrace(NamedJob(Text(job))); });
 }
 
 void AddSubmit(CLI::App& app) {

@@ -2,12 +2,14 @@
 
 #include <absl/container/btree_map.h>
 #include <absl/container/flat_hash_map.h>
+#include <absl/container/flat_hash_set.h>
 #include <absl/strings/ascii.h>
 #include <fmt/format.h>
 
 #include <chrono>
 #include <optional>
 
+#include "cli/inspector.h"
 #include "cli/json.h"
 #include "lull/v1/output.pb.h"
 #include "wire/ids.h"
@@ -34,7 +36,6 @@ class Names {
     return entry->second;
   }
   const std::string& operator[](uint32_t number) const { return names_[number - 1]; }
-  uint32_t size() const { return names_.size(); }
 
  private:
   absl::flat_hash_map<std::string, uint32_t> numbers_;
@@ -43,7 +44,7 @@ class Names {
 
 class Trace {
  public:
-  Trace() { fmt::print("{{\"traceEvents\":["); }
+  explicit Trace(std::string job) : job_(std::move(job)) { fmt::print("{{\"traceEvents\":["); }
 
   void Add(const v1::Record& record) {
     if (record.has_clock_offset()) clock_offset_ = record.clock_offset();
@@ -71,14 +72,7 @@ class Trace {
   void Finish() {
     const auto now = std::chrono::system_clock::now().time_since_epoch();
     End(0, ~TaskId{0}, std::chrono::floor<std::chrono::microseconds>(now).count(), "running");
-    for (uint32_t member = 1; member <= members_.size(); ++member) {
-      v1::TraceEvent event;
-      event.set_name("process_name");
-      event.set_ph("M");
-      event.set_pid(member);
-      event.mutable_args()->set_name(members_[member]);
-      Write(event);
-    }
+    WriteName("process_name", 0, job_);
     fmt::print("\n]}}\n");
   }
 
@@ -109,7 +103,7 @@ class Trace {
     event.set_ph("X");
     event.set_ts(static_cast<double>(start.time - *origin_));
     event.set_dur(static_cast<double>(end - start.time));
-    event.set_pid(start.member);
+    event.set_pid(1);
     event.set_tid(ThreadFor(start, end));
     event.mutable_args()->set_outcome(absl::AsciiStrToLower(outcome));
     Write(event);
@@ -121,7 +115,11 @@ class Trace {
     auto free = threads.upper_bound(start.time);
     uint32_t thread = 0;
     if (free == threads.begin()) {
-      thread = ++last_thread_;
+      const std::string& member = members_[start.member];
+      // A rank's first thread has its number, from 1, so that viewers put the ranks in order.
+      const bool is_rank = std::sscanf(member.c_str(), "rank %u", &thread) == 1;
+      thread = is_rank && used_.insert(thread + 1).second ? thread + 1 : ++last_thread_;
+      WriteName("thread_name", thread, member);
     } else {
       thread = (--free)->second;
       threads.erase(free);
@@ -130,10 +128,21 @@ class Trace {
     return thread;
   }
 
+  void WriteName(const char* kind, uint32_t thread, const std::string& name) {
+    v1::TraceEvent event;
+    event.set_name(kind);
+    event.set_ph("M");
+    event.set_pid(1);
+    event.set_tid(thread);
+    event.mutable_args()->set_name(name);
+    Write(event);
+  }
+
   void Write(const v1::TraceEvent& event) {
     fmt::print("{}\n{}", std::exchange(separator_, ","), AsJsonLine(event));
   }
 
+  std::string job_;
   const char* separator_ = "";
   Time clock_offset_ = 0;
   std::optional<Time> origin_;
@@ -141,14 +150,16 @@ class Trace {
   Names queues_;
   absl::btree_map<TaskId, Start> running_;
   absl::flat_hash_map<uint32_t, absl::btree_multimap<Time, uint32_t>>
-      threads_;  // by member and end
-  uint32_t last_thread_ = 0;
+      threads_;                         // by member and end
+  absl::flat_hash_set<uint32_t> used_;  // by ranks
+  uint32_t last_thread_ = 10'000'000;
 };
 
 }  // namespace
 
-void WriteTrace(Inspector& inspector) {
-  Trace trace;
+void WriteTrace(const NamedJob& job) {
+  Inspector inspector(job);
+  Trace trace(job.name);
   inspector.Read(v1::Read::TIMELINE, [&](const v1::Record& record) { trace.Add(record); });
   trace.Finish();
 }

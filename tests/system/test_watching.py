@@ -105,9 +105,10 @@ def test_trace(broker):
     broker.restart()
     assert [boss("finish c C"), boss("fill r 5"), boss("close r"), boss("drain r"), boss("submit s z"), boss("take s")][-1] == "z"
     events = json.loads(broker.lull("trace", "--job", "j").stdout)["traceEvents"]
-    names = {event["pid"]: event["args"]["name"].split(" on ")[0] for event in events if event["ph"] == "M"}
+    names = {event["tid"]: event["args"]["name"].split(" on ")[0]
+             for event in events if event["name"] == "thread_name"}
     slices = sorted((event for event in events if event["ph"] == "X"), key=lambda event: event["ts"])
-    assert [(names[event["pid"]], event["name"], event["args"]["outcome"]) for event in slices] == [
+    assert [(names[event["tid"]], event["name"], event["args"]["outcome"]) for event in slices] == [
         ("rank 0", "q 0", "done"), ("rank 0", "q 1", "failed"), ("guest 2", "q child of 0", "returned"),
         ("rank 0", "q child of 0", "done"), ("rank 0", "r 0-4", "done"), ("rank 0", "s 0", "running")]
     assert slices[0]["tid"] != slices[1]["tid"]  # which overlap

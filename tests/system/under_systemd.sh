@@ -32,6 +32,14 @@ is ActiveState active
 [[ $(lull status) == *"pid $(property MainPID),"* && -z $(find /tmp -type s -name lull.sock) ]]
 wait_until logged "starts with 2 ranks"
 
+# The sandbox lets it be a home and a relay. A rank with another host name counts as another node's.
+if [[ $manager == system ]]; then
+  ip link add eth0 up type veth
+  ip address add 10.9.0.1/24 dev eth0
+  [[ $(mpirun.openmpi --allow-run-as-root --oversubscribe -n 1 ./roll_call : \
+    -n 1 unshare --uts sh -c 'hostname other && exec ./roll_call') == *"1 x 7 = 7" ]]
+fi
+
 # A job that is running carries on through a restart.
 mkfifo -m 666 go
 "${as_ordinary_user[@]}" mpirun.openmpi --oversubscribe -n 2 ./ready <go >ready.out &
