@@ -190,10 +190,12 @@ uint64_t Broker::TakeStock(uid_t user) {
 void Broker::Status(uid_t caller, const v1::StatusRequest& request,
                     std::function<void(v1::StatusReply)> on_done) {
   const auto survey = std::make_shared<Survey>(
-      reactor_, kTimeToAnswer, [on_done = std::move(on_done)](v1::StatusReply reply) {
-        std::ranges::sort(*reply.mutable_jobs(), std::greater(), &v1::JobStatus::age_seconds);
+      reactor_, kTimeToAnswer, [caller, on_done = std::move(on_done)](v1::StatusReply reply) {
+        std::ranges::sort(*reply.mutable_jobs(), std::greater(), [&](const v1::JobStatus& job) {
+          return std::pair(job.uid() == caller, job.age_seconds());
+        });
         for (v1::JobStatus& job : *reply.mutable_jobs()) {
-          if (job.ranks() > 0)
+          if (job.has_program())
             std::ranges::sort(*job.mutable_members(), {}, &v1::MemberStatus::rank);
         }
         on_done(std::move(reply));
@@ -262,6 +264,7 @@ v1::ListReply Broker::List(uid_t caller) const {
 
 v1::Reply Broker::Remove(uid_t caller, const v1::RemoveRequest& request) try {
   CheckName("job", request.job());
+  if (suspended_) throw Fault(v1::CODE_NO_BROKER, "the broker is stopping; try again");
   const JobKey key{caller, request.job()};
   if (const auto hosted = jobs_.find(key); hosted != jobs_.end()) {
     hosted->second->Remove();

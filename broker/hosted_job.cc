@@ -167,10 +167,8 @@ void HostedJob::Leave() {
 std::optional<v1::JobStatus> HostedJob::Status() const {
   if (!reopened_ || journal_.closing()) return std::nullopt;
   v1::JobStatus status = Report(job_, Now());
-  for (v1::MemberStatus& member : *status.mutable_members()) {
-    if (foreign_ && member.activity() != v1::MemberStatus::LEFT)
-      member.set_activity(v1::MemberStatus::DIED);
-  }
+  observers_.Amend(job_, status);
+  if (foreign_) PresumeDead(job_.ledger(), status);
   status.set_uid(key_.user);
   status.set_age_seconds(SecondsBetween(created_, Now()));
   return status;

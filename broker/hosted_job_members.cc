@@ -141,7 +141,8 @@ std::optional<std::string> HostedJob::Launch(const v1::Join& join) {
     throw Fault(v1::CODE_BUSY, "job \"{}\" is in use; wait for it to end, or choose another name",
                 key_.name);
   }
-  const std::optional<Rows> history = journal_.TakeHistory(facilities_.quota.max_memory());
+  const std::optional<Rows> history =
+      journal_.TakeHistory(!join.launch().only_submits(), facilities_.quota.max_memory());
   if (!history) return std::nullopt;
   uint64_t id = key_.id;
   while (id == 0) Checked(getrandom(&id, sizeof id, 0), "draw a job id");
@@ -156,7 +157,7 @@ std::optional<std::string> HostedJob::Launch(const v1::Join& join) {
   journal_.NoteLaunch();
   Log("job {:016x} of user {} starts with {} ranks", job_.ledger().header().id(), key_.user,
       header.ranks());
-  return notice;
+  return join.launch().only_submits() ? "" : notice;
 }
 
 void HostedJob::WatchProcess(MemberId member, Fd process) {

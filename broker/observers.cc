@@ -36,6 +36,22 @@ void Observers::Review(Job& job) {
   });
 }
 
+void Observers::Amend(const Job& job, v1::JobStatus& status) const {
+  absl::flat_hash_map<std::string, const v1::Join::Watch*> awaited;  // by member
+  for (const auto& [link, observer] : observers_) {
+    const auto member = job.ledger().members().find(observer.wish.watch().member().member());
+    if (member != job.ledger().members().end() && !observer.told)
+      awaited[member->second.Name()] = &observer.wish.watch();
+  }
+  for (v1::MemberStatus& member : *status.mutable_members()) {
+    const auto watch = awaited.find(member.name());
+    if (watch == awaited.end() || member.activity() != v1::MemberStatus::ELSEWHERE) continue;
+    member.set_activity(watch->second->results() ? v1::MemberStatus::COLLECTING
+                                                 : v1::MemberStatus::TAKING);
+    member.add_queues(watch->second->queue());
+  }
+}
+
 void Observers::Dismiss(const v1::Reply& farewell) {
   for (const auto& [link, observer] : std::exchange(observers_, {})) link->Tell(farewell);
 }

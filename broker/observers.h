@@ -20,6 +20,9 @@ class Observers {
   void Review(Job& job);
   void Dismiss(const v1::Reply& farewell);
 
+  // Shows members that wait in poll, and hold nothing, as waiting.
+  void Amend(const Job& job, v1::JobStatus& status) const;
+
   size_t size() const { return observers_.size(); }
 
  private:

@@ -141,11 +141,6 @@ void Session::Confirm(size_t messages) {
   paced_ = 0;
 }
 
-void Session::SendNow() {
-  const auto lock = Enter();
-  if (holding_back_) Flush();
-}
-
 void Session::Leave() {
   if (left_) return;
   const auto lock = Enter();

@@ -38,9 +38,6 @@ class Session {
   // Sends the request and sleeps until its reply, which lives until the next. An error is thrown.
   v1::Reply& Ask();
 
-  // Sends what is held back. Takes the lock itself.
-  void SendNow();
-
   // Ends the membership, unless that was done before. Takes the lock itself.
   void Leave();
 

@@ -21,7 +21,8 @@ _lull() {
       sed '/^Examples/,$d' | grep -o -- '--[a-z][a-z-]*' | sort -u)
   elif ((COMP_CWORD == 1)); then
     _lull_offer "$word" < <("$program" --help | sed -n '/^Examples/q; s/^  \([a-z]\+\)  .*/\1/p')
-  elif [[ $before == --job || $command == remove ]]; then
+  elif [[ $before == --job || ($before == = && ${COMP_WORDS[COMP_CWORD-2]} == --job) ||
+    $command == remove ]]; then
     _lull_offer "$word" < <("$program" jobs --names 2>/dev/null)
   fi
 }

@@ -124,9 +124,7 @@ void Ledger::CloseAccounts(const Member& member) {
     const auto found = queue.accounts.find(seat.id);
     if (found == queue.accounts.end()) continue;
     Account& account = found->second;
-    const bool owed = account.unfinished > 0 || account.mailbox.added() > account.mailbox.sent();
-    if (member.presence == Member::kDied && account.submitted > 0 && !queue.Ended() &&
-        !queue.keep_open && (!account.closed || owed)) {
+    if (member.presence == Member::kDied && account.NeedsSubmitter()) {
       queue.lost_submitter = member.Name();
     }
     Acknowledge(account, account.mailbox.added());

@@ -43,7 +43,7 @@ void Ledger::BeginLaunch(Instant now, const v1::Header& header, const Rows& hist
   history.ForEach([&](v1::Record& record) {
     if (record.has_stored_results()) {
       QueueNamed(record.stored_results().queue()).outcomes[v1::OUTCOME_DONE] +=
-          record.stored_results().results().ids_size();
+          record.stored_results().results().ids_size() + record.stored_results().omitted();
     }
     Restore(now, record);
   });

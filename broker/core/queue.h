@@ -29,6 +29,8 @@ struct Seat {
 // What one submitter has in one queue.
 struct Account {
   bool Resubmitting() const { return submitted > 0 && submitted < known; }
+  // Its death now would leave the queue's work incomplete.
+  bool NeedsSubmitter() const;
   bool MayRelease() const { return !parked.empty() && !scanned; }
 
   Seat* seat = nullptr;
@@ -92,5 +94,10 @@ struct Queue {
   Rate rate;
   std::vector<v1::QueueStatus::Failure> latest_failures;
 };
+
+inline bool Account::NeedsSubmitter() const {
+  const bool owed = unfinished > 0 || mailbox.added() > mailbox.sent();
+  return submitted > 0 && !queue->Ended() && !queue->keep_open && (!closed || owed);
+}
 
 }  // namespace lull

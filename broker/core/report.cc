@@ -90,4 +90,17 @@ v1::JobStatus Report(const Job& job, Instant now) {
   return status;
 }
 
+void PresumeDead(const Ledger& ledger, v1::JobStatus& status) {
+  for (v1::MemberStatus& member : *status.mutable_members()) {
+    if (member.activity() != v1::MemberStatus::LEFT) member.set_activity(v1::MemberStatus::DIED);
+  }
+  for (const Queue& queue : ledger.queues()) {
+    for (const auto& [seat, account] : queue.accounts) {
+      const Member* submitter = account.seat->member;
+      if (submitter != nullptr && account.NeedsSubmitter())
+        status.set_lost_submitter(submitter->Name());
+    }
+  }
+}
+
 }  // namespace lull

@@ -23,6 +23,17 @@ constexpr uint64_t kPageBytes = 1 << 20;
 constexpr std::array kReadable = {JournalFile::kKept, JournalFile::kRetries,
                                   JournalFile::kTimeline};
 
+void AppendWithoutResults(std::string_view row, Rows& rows) {
+  Rows::ForEachIn(row, [&](v1::Record& record) {
+    if (record.has_stored_results()) {
+      v1::StoredResults& stored = *record.mutable_stored_results();
+      stored.set_omitted(stored.results().ids_size());
+      stored.clear_results();
+    }
+    rows.Append(record);
+  });
+}
+
 // The core's clock means nothing after a reboot, or on another node.
 Rows WithClock(Rows timeline) {
   if (timeline.empty()) return timeline;
@@ -126,17 +137,15 @@ void Journal::LoadHistory() {
       [this, rows] {
         for (const auto part : {JournalFile::kKept, JournalFile::kRetries}) {
           file_->Read(part, [&](std::string_view row) {
-            rows->AppendRow(std::string(row));
-            if (rows->bytes() <= max_history_bytes_) return true;
-            throw Fault(v1::CODE_LIMIT,
-                        "the job's stored results must fit in memory to resume, but are over the "
-                        "limit of {}; raise lulld's --max-user-memory",
-                        HumanBytes(max_history_bytes_));
+            history_has_results_ ? rows->AppendRow(std::string(row))
+                                 : AppendWithoutResults(row, *rows);
+            return rows->bytes() <= max_history_bytes_;
           });
         }
       },
       [this, rows] {
-        history_ = std::move(*rows);
+        history_too_large_ = rows->bytes() > max_history_bytes_;
+        if (!history_too_large_) history_ = std::move(*rows);
         history_wanted_ = false;
       });
 }
@@ -215,10 +224,21 @@ void Journal::Store(const JournalFile::Commit& commit) {
   bytes_ = file_->bytes();
 }
 
-std::optional<Rows> Journal::TakeHistory(uint64_t max_bytes) {
+std::optional<Rows> Journal::TakeHistory(bool with_results, uint64_t max_bytes) {
   if (job_.ledger().queues().empty()) return Rows();
+  if (std::exchange(history_too_large_, false)) {
+    throw Fault(
+        v1::CODE_LIMIT,
+        "the job's stored results must fit in memory to resume, but are over the limit of {}; "
+        "raise lulld's --max-user-memory",
+        HumanBytes(max_history_bytes_));
+  }
+  if (with_results && !history_has_results_) history_.reset();
   if (!history_) {
-    if (!std::exchange(history_wanted_, true)) max_history_bytes_ = max_bytes;
+    if (!std::exchange(history_wanted_, true)) {
+      history_has_results_ = with_results;
+      max_history_bytes_ = max_bytes;
+    }
     Continue();
     return std::nullopt;
   }

@@ -15,12 +15,11 @@ class Journal {
     std::function<void(const Fault&)> on_failure;  // nothing more will be
   };
 
-  // Starts to load the file into `job`, which nobody may touch until `loaded()`. The journal takes
-  // the records out of `effects`.
+  // Starts to load the file into `job`, which nobody may touch until the first progress. The
+  // journal takes the records out of `effects`.
   Journal(Reactor& reactor, std::filesystem::path path, bool durable, Job& job, Effects& effects,
           Listener listener);
 
-  bool loaded() const { return state_ != kLoading; }
   bool closing() const { return state_ == kClosing || state_ == kClosed; }
   bool closed() const { return state_ == kClosed; }
   uint64_t bytes() const { return bytes_; }
@@ -32,8 +31,9 @@ class Journal {
   // Sees to it that the records get stored: at once if `awaited`, and otherwise within moments.
   void Write(bool awaited);
 
-  // Gives all that the job has archived, or else starts to read it and gives nothing yet.
-  std::optional<Rows> TakeHistory(uint64_t max_bytes);
+  // Gives all that the job has archived, or else starts to read it and gives nothing yet. Unless
+  // `with_results`, they are only counted. Throws a Fault if it is over `max_bytes`.
+  std::optional<Rows> TakeHistory(bool with_results, uint64_t max_bytes);
   // For after Job::Launch: the next commit is a snapshot, which has taken over the retries.
   void NoteLaunch() { launched_ = true; }
 
@@ -83,6 +83,8 @@ class Journal {
   std::atomic<uint64_t> bytes_ = 0;
 
   bool history_wanted_ = false;
+  bool history_has_results_ = false;
+  bool history_too_large_ = false;
   uint64_t max_history_bytes_ = 0;
   std::optional<Rows> history_;  // kept up to date from when it is read until it is taken
   std::deque<Reading> readings_;

@@ -92,7 +92,7 @@ class Follow final : public Broker::Follower {
       });
     }
     const auto must_look = [](const v1::JobStatus& job) {
-      return job.ranks() > 0 || job.home_silent();
+      return job.has_program() || job.home_silent();
     };
     if (!following_) return;
     if (stale_) return alarm_->RingBy(last_look_ + kLeastGap);

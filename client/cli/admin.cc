@@ -24,8 +24,7 @@ Reply Call(const v1::Address& broker, bool start,
   context.set_deadline(std::chrono::system_clock::now() + kPatience);
   v1::Broker::Stub stub(ChannelOver(std::move(socket)));
   if (const grpc::Status status = (stub.*method)(&context, request, &reply); !status.ok()) {
-    throw Fault(v1::CODE_NO_BROKER, "the broker at {} does not answer: {}",
-                Printable(broker.socket()), Printable(status.error_message()));
+    throw CallFailure(broker, status);
   }
   return reply;
 }
@@ -53,9 +52,20 @@ v1::StatusReply FetchStatus(const NamedJob& job) {
   if (v1::StatusReply running = StatusAt(job.broker, job.name); !running.jobs().empty())
     return running;
   const Inspector inspector(job);
-  v1::StatusReply stored = StatusAt(job.broker, job.name);
-  if (stored.jobs().empty()) throw Fault(v1::CODE_NO_BROKER, "lost the broker; try again");
-  return stored;
+  return StatusAt(job.broker, job.name);
+}
+
+v1::JobStatus FetchJob(const NamedJob& job) {
+  const v1::StatusReply status = StatusAt(job.broker, job.name);
+  if (status.jobs().empty() || status.jobs(0).home_silent()) throw LostJob(job);
+  return status.jobs(0);
+}
+
+Fault CallFailure(const v1::Address& broker, const grpc::Status& status) {
+  const std::string why = Printable(status.error_message());
+  if (status.error_code() == grpc::RESOURCE_EXHAUSTED) return {v1::CODE_LIMIT, "{}", why};
+  return {v1::CODE_NO_BROKER, "the broker at {} does not answer: {}", Printable(broker.socket()),
+          why};
 }
 
 v1::ListReply FetchJobs() {

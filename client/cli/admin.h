@@ -3,6 +3,11 @@
 
 #include "cli/named_job.h"
 #include "lull/v1/status.pb.h"
+#include "wire/fault.h"
+
+namespace grpc {
+class Status;
+}
 
 namespace lull::cli {
 
@@ -10,8 +15,13 @@ namespace lull::cli {
 v1::StatusReply FetchStatus();
 // Of one job, running or stored.
 v1::StatusReply FetchStatus(const NamedJob& job);
+// The same, for a caller that holds an Inspector of the job and relies on the counts.
+v1::JobStatus FetchJob(const NamedJob& job);
 
 v1::ListReply FetchJobs();
 void RemoveJob(const NamedJob& job);
+
+// What to throw when a call has failed.
+Fault CallFailure(const v1::Address& broker, const grpc::Status& status);
 
 }  // namespace lull::cli

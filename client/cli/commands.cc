@@ -241,7 +241,7 @@ Words SplitOffCommand(const CLI::App& app, Words& arguments) {
 int RunCommand(std::vector<std::string> arguments) {
   CLI::App app("Lull lets MPI programs sleep while they wait, and runs task farms.", "lull");
   app.set_version_flag("--version", "lull " LULL_VERSION);
-  app.require_subcommand(1);
+  app.require_subcommand(0, 1);
   app.footer(
       "Examples:\n"
       "  mpirun -n 8 lull exec ./app\n"
@@ -267,7 +267,9 @@ int RunCommand(std::vector<std::string> arguments) {
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? 0 : kUsageExitCode;
   }
-  return exit_status;
+  if (!app.get_subcommands().empty()) return exit_status;
+  fmt::print(stderr, "{}", app.help());
+  return kUsageExitCode;
 }
 
 }  // namespace lull::cli

@@ -4,17 +4,21 @@
 
 namespace lull::cli {
 
-Inspector::Inspector(const NamedJob& job) : stream_(Dial(job.broker, /*start=*/true)) {
+Inspector::Inspector(NamedJob job, const std::function<bool()>& unwanted)
+    : job_(std::move(job)), stream_(Dial(job_.broker, /*start=*/true)) {
   v1::Request request;
-  request.mutable_join()->set_job(job.name);
+  request.mutable_join()->set_job(job_.name);
   request.mutable_join()->set_inspect(true);
-  Ask(request);
+  stream_.Send(request.SerializeAsString());
+  while (unwanted && !stream_.AwaitReadable(std::chrono::milliseconds(100))) {
+    if (unwanted()) throw LostJob(job_);
+  }
+  Receive();
 }
 
-v1::Reply Inspector::Ask(const v1::Request& request) {
-  stream_.Send(request.SerializeAsString());
+v1::Reply Inspector::Receive() {
   v1::Reply reply;
-  if (!stream_.Receive(reply)) throw Fault(v1::CODE_NO_BROKER, "lost the broker; try again");
+  if (!stream_.Receive(reply)) throw LostJob(job_);
   if (reply.code() != v1::CODE_OK) throw Fault(reply.code(), "{}", reply.message());
   return reply;
 }
@@ -23,7 +27,10 @@ void Inspector::Read(v1::Read::Table table, const std::function<void(v1::Record&
   v1::Request request;
   v1::Read& read = *request.mutable_read();
   read.set_table(table);
-  for (v1::Reply page; !(page = Ask(request)).rows().empty();) {
+  for (;;) {
+    stream_.Send(request.SerializeAsString());
+    const v1::Reply page = Receive();
+    if (page.rows().empty()) return;
     read.set_skipped(read.skipped() + page.rows_size());
     for (const std::string& row : page.rows()) {
       v1::Records records;

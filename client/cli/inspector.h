@@ -13,13 +13,15 @@ namespace lull::cli {
 // Both throw a Fault on failure.
 class Inspector {
  public:
-  explicit Inspector(const NamedJob& job);
+  // It gives up on the broker once `unwanted` says so.
+  explicit Inspector(NamedJob job, const std::function<bool()>& unwanted = nullptr);
 
   void Read(v1::Read::Table table, const std::function<void(v1::Record&)>& visit);
 
  private:
-  v1::Reply Ask(const v1::Request& request);
+  v1::Reply Receive();
 
+  const NamedJob job_;
   Stream stream_;
 };
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "locate.h"
+#include "wire/fault.h"
 
 namespace lull::cli {
 
@@ -13,5 +14,9 @@ struct NamedJob {
   std::string name;
   v1::Address broker;
 };
+
+inline Fault LostJob(const NamedJob& job) {
+  return {v1::CODE_NO_BROKER, "lost the broker of job \"{}\"; try again", job.name};
+}
 
 }  // namespace lull::cli

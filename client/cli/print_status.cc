@@ -50,7 +50,7 @@ std::string Queues(const v1::JobStatus& job) {
     }
     rows.back().push_back(HumanRate(queue.per_second()));
     for (const auto& failure : queue.latest_failures()) {
-      notes += fmt::format("  task {} of {} failed: {}\n", failure.index(), queue.name(),
+      notes += fmt::format("  task {} in \"{}\" failed: {}\n", failure.index(), queue.name(),
                            failure.reason());
     }
   }
@@ -95,7 +95,7 @@ std::string MpiRanks(const v1::JobStatus& job) {
 
 std::string Job(const v1::JobStatus& job) {
   std::string text = Title(job) + Particulars(job) + '\n';
-  if (job.ranks() > 0) return text + MpiRanks(job);
+  if (job.has_program()) return text + MpiRanks(job);
   if (!job.queues().empty()) text += Queues(job) + '\n';
   return job.members().empty() ? text : text + Members(job);
 }
@@ -118,13 +118,13 @@ std::string HumanRate(double per_second) {
 }
 
 std::string Title(const v1::JobStatus& job) {
-  if (job.ranks() > 0) return "Program " + job.program();
+  if (job.has_program()) return "Program " + job.program();
   return job.name().empty() ? "Job " + job.id() : fmt::format("Job \"{}\"", job.name());
 }
 
 std::string Particulars(const v1::JobStatus& job) {
   std::string text = " of " + UserName(job.uid());
-  if (job.age_seconds() > 0) text += ", up " + HumanSeconds(job.age_seconds());
+  if (job.age_seconds() >= 0.1) text += ", up " + HumanSeconds(job.age_seconds());
   if (job.memory_bytes() > 0) text += ", holding " + HumanBytes(job.memory_bytes());
   if (!job.home().empty()) text += ", with its home on " + job.home();
   return job.home_silent() ? text + ", which does not answer" : text;

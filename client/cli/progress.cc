@@ -1,7 +1,6 @@
 #include "cli/progress.h"
 
 #include "cli/print_status.h"
-#include "wire/text.h"
 
 namespace lull::cli {
 namespace {
@@ -34,17 +33,6 @@ void DrawBar(const v1::QueueStatus& counts, int width, ScreenLine& line) {
 }
 
 }  // namespace
-
-std::string Verdict(const v1::QueueStatus& counts) {
-  std::string text =
-      fmt::format("{} of {} succeeded", counts.done(), Counted(Total(counts), "task"));
-  if (counts.failed() > 0) text += fmt::format(", {} failed", counts.failed());
-  if (counts.cancelled() > 0) text += fmt::format(", {} cancelled", counts.cancelled());
-  if (Unfinished(counts) > 0) text += fmt::format(", {} unfinished", Unfinished(counts));
-  if (counts.failed() > 0)
-    text += "; `lull results --failed` says why, and `lull retry` queues them again";
-  return text;
-}
 
 double Progress::Rate(const v1::QueueStatus& counts) {
   const Clock::time_point now = Clock::now();

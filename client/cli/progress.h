@@ -1,24 +1,13 @@
-// How far a queue or a whole job has come, for `lull top`, `lull wait` and `lull results`.
+// How far a queue or a whole job has come, for `lull top` and `lull wait`.
 #pragma once
 
 #include <chrono>
 #include <deque>
 
+#include "cli/counts.h"
 #include "cli/screen_line.h"
-#include "lull/v1/status.pb.h"
 
 namespace lull::cli {
-
-inline uint64_t Unfinished(const v1::QueueStatus& counts) {
-  return counts.waiting() + counts.running();
-}
-inline uint64_t Ended(const v1::QueueStatus& counts) {
-  return counts.done() + counts.failed() + counts.cancelled();
-}
-inline uint64_t Total(const v1::QueueStatus& counts) { return Unfinished(counts) + Ended(counts); }
-
-// "97 of 100 tasks succeeded, 3 failed", and what to do about it.
-std::string Verdict(const v1::QueueStatus& counts);
 
 class Progress {
  public:

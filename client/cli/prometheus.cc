@@ -63,7 +63,7 @@ void AddJob(const v1::JobStatus& job, Metrics& metrics) {
   // Prometheus has its own use for the label "job".
   const std::string labels =
       fmt::format("{},{},uid=\"{}\"", Label("job_id", job.id()),
-                  Label("job_name", job.ranks() > 0 ? job.program() : job.name()), job.uid());
+                  Label("job_name", job.has_program() ? job.program() : job.name()), job.uid());
   metrics.Add("job_memory_bytes", "What a job holds in its broker.", labels, job.memory_bytes());
   for (const v1::QueueStatus& queue : job.queues()) {
     AddQueue(queue, labels + "," + Label("queue", queue.name()), metrics);

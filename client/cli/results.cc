@@ -1,15 +1,14 @@
 #include "cli/results.h"
 
 #include <absl/strings/ascii.h>
-#include <absl/strings/str_split.h>
 
 #include <deque>
 
 #include "cli/admin.h"
+#include "cli/counts.h"
 #include "cli/encoding.h"
 #include "cli/inspector.h"
 #include "cli/json.h"
-#include "cli/progress.h"
 #include "lull/v1/output.pb.h"
 #include "wire/exit_codes.h"
 #include "wire/fault.h"
@@ -86,7 +85,7 @@ std::string AsJsonResult(const Result& result) {
 
 std::string AsFailure(const Result& result) {
   constexpr size_t kTaskBytesShown = 200;
-  return fmt::format("{} {} of {} ({}) {}{}{}\n", result.child ? "a child of task" : "task",
+  return fmt::format("{} {} in \"{}\" ({}) {}{}{}\n", result.child ? "a child of task" : "task",
                      result.index, result.queue, Printable(result.task.substr(0, kTaskBytesShown)),
                      result.outcome == v1::OUTCOME_FAILED ? "failed" : "was cancelled",
                      result.text.empty() ? "" : ": ", PrintableLines(result.text, "\n    "));
@@ -100,21 +99,14 @@ std::string AsOutput(const Result& result) {
   return PrintableLines(result.text, "\n") + (ends_its_line ? "" : "\n");
 }
 
-v1::QueueStatus CountsOf(const NamedJob& job, const std::string& queue) {
-  const v1::JobStatus status = FetchStatus(job).jobs(0);
-  if (queue.empty()) return status.total();
-  const auto found = std::ranges::find(status.queues(), queue, &v1::QueueStatus::name);
-  if (found != status.queues().end()) return *found;
-  if (status.queues_omitted() > 0) return {};
-  throw Fault(v1::CODE_INVALID, "job \"{}\" has no queue \"{}\"", job.name, Printable(queue));
-}
-
 }  // namespace
 
 int PrintResults(const NamedJob& job, const ResultsWanted& wanted) {
   Inspector inspector(job);
   // First, so that the counts promise nothing that is not then read.
-  const v1::QueueStatus counts = CountsOf(job, wanted.queue);
+  const v1::JobStatus status = FetchJob(job);
+  const v1::QueueStatus counts =
+      wanted.queue.empty() ? status.total() : QueueOf(status, wanted.queue);
   std::deque<v1::Record> records;
   std::vector<Result> results;
   const auto keep = [&](v1::Record& record) {
@@ -128,9 +120,11 @@ int PrintResults(const NamedJob& job, const ResultsWanted& wanted) {
   for (const Result& result : results) {
     if (wanted.queue.empty() || result.queue == wanted.queue) fmt::print("{}", format(result));
   }
-  if (wanted.failed || counts.done() == Total(counts)) return 0;
-  std::fflush(stdout);
-  fmt::print(stderr, "lull: {}\n", Verdict(counts));
+  if (wanted.failed) return 0;
+  Checked(std::fflush(stdout), "write the output");
+  RequireAllSubmitted(status);
+  if (counts.done() == Total(counts)) return 0;
+  fmt::print(stderr, "lull: {}\n", Verdict(counts, job.name));
   return kUnsuccessfulExitCode;
 }
 

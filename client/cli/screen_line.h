@@ -12,15 +12,7 @@
 namespace lull::cli {
 
 // Each is the number that selects it in an escape sequence.
-enum class Ink {
-  kPlain = 0,
-  kBold = 1,
-  kDim = 2,
-  kRed = 31,
-  kGreen = 32,
-  kYellow = 33,
-  kBlue = 34
-};
+enum class Ink { kPlain = 0, kBold = 1, kDim = 2, kRed = 31, kGreen = 32, kBlue = 34 };
 
 struct Screen {
   // What is no terminal has 80 columns, and no end or colour.

@@ -1,6 +1,7 @@
 #include "cli/submit.h"
 
 #include "cli/admin.h"
+#include "cli/counts.h"
 #include "cli/inspector.h"
 #include "client.h"
 #include "wire/digest.h"
@@ -14,6 +15,7 @@ v1::Join LaunchOf(const NamedJob& job) {
   v1::Join join;
   join.set_job(job.name);
   join.mutable_launch()->set_size(1);
+  join.mutable_launch()->set_only_submits(true);
   return join;
 }
 
@@ -62,7 +64,10 @@ void Submit(const NamedJob& job, const std::string& queue, const TaskFile& file,
 }
 
 void Retry(const NamedJob& job) {
-  const v1::QueueStatus total = FetchStatus(job).jobs(0).total();
+  const Inspector inspector(job);
+  const v1::JobStatus status = FetchJob(job);
+  RequireAllSubmitted(status);  // since a launch would forget that
+  const v1::QueueStatus& total = status.total();
   const uint64_t count = total.failed() + total.cancelled();
   if (count == 0) return fmt::print("No task has failed.\n");
   Client(job.broker, LaunchOf(job)).session().Leave();

@@ -7,10 +7,10 @@
 #include <sys/wait.h>
 
 #include <array>
-#include <chrono>
 #include <csignal>
 #include <cstring>
 
+#include "cli/readable.h"
 #include "subprocess.h"
 #include "wire/fault.h"
 #include "wire/text.h"
@@ -18,17 +18,10 @@
 namespace lull::cli {
 namespace {
 
-using Clock = std::chrono::steady_clock;
-
 constexpr size_t kErrorBytesKept = 2000;
-constexpr int kMillisecondsToEnd = 2000;  // between SIGTERM and SIGKILL
+constexpr std::chrono::seconds kTimeToEnd{2};  // between SIGTERM and SIGKILL
 // A scheduler signals all processes at once, and the task may be gone before we have seen ours.
-constexpr int kMillisecondsForOwnSignal = 200;
-
-bool Readable(int fd, int milliseconds) {
-  pollfd watched{fd, POLLIN, 0};
-  return TEMP_FAILURE_RETRY(poll(&watched, 1, milliseconds)) == 1;
-}
+constexpr double kSecondsForOwnSignal = 0.2;
 
 // posix_spawn cannot have the child end with its parent. Sets `error` if the program cannot be run.
 pid_t Spawn(char* const* words, int output, int errors, volatile int& error) {
@@ -36,7 +29,7 @@ pid_t Spawn(char* const* words, int output, int errors, volatile int& error) {
   const sigset_t none{};
   const pid_t pid = vfork();
   if (pid != 0) return pid;
-  setpgid(0, 0);
+  setsid();
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   dup2(*no_input, STDIN_FILENO);
   dup2(output, STDOUT_FILENO);
@@ -47,53 +40,53 @@ pid_t Spawn(char* const* words, int output, int errors, volatile int& error) {
   _exit(1);
 }
 
-class Running {
+}  // namespace
+
+class TaskRunner::Process {
  public:
-  Running(pid_t pid, Fd output, Fd errors)
-      : pid_(pid), sources_{std::move(output), std::move(errors), Fd()} {}
+  Process(TaskRunner& runner, pid_t pid, Fd output, Fd errors)
+      : runner_(runner),
+        pid_(pid),
+        sources_{std::move(output), std::move(errors),
+                 Fd(static_cast<int>(syscall(SYS_pidfd_open, pid, 0)))} {
+    const std::lock_guard lock(runner_.mutex_);
+    runner_.groups_.insert(pid);
+  }
 
   // Reads until the process has ended and its pipes are closed. Otherwise says why not.
-  std::optional<TaskEnd> Await(const TaskLimits& limits) {
-    const Clock::time_point start = Clock::now();
-    sources_[kExit] = Fd(static_cast<int>(syscall(SYS_pidfd_open, pid_, 0)));
-    while (sources_[kOutput] || sources_[kErrors] || sources_[kExit]) {
-      const double left = limits.seconds.value_or(1e9) -
-                          std::chrono::duration<double>(Clock::now() - start).count();
-      if (left <= 0)
-        return Failure(fmt::format("ran over the time limit of {} s", *limits.seconds));
-      std::array<pollfd, 4> watched{};
-      for (size_t at = 0; at < sources_.size(); ++at) watched[at] = {*sources_[at], POLLIN, 0};
-      watched.back() = {limits.interruption, POLLIN, 0};
-      poll(watched.data(), watched.size(),
-           limits.seconds ? static_cast<int>(std::min(left, 1e6) * 1e3) + 1 : -1);
-      if (watched.back().revents != 0) return TaskEnd{TaskEnd::kInterrupted, ""};
-      for (const Source source : {kOutput, kErrors}) {
-        if (watched[source].revents != 0) Read(source);
-      }
-      if (watched[kExit].revents != 0) sources_[kExit] = Fd();
-      if (output_.size() > limits.output_bytes) {
+  std::optional<TaskEnd> Await(size_t largest_output) {
+    const std::optional<double> limit = runner_.time_limit_;
+    for (const Clock::time_point start = runner_.Now(); !Over();) {
+      const double left =
+          limit.value_or(1e9) - std::chrono::duration<double>(runner_.Now() - start).count();
+      if (left <= 0) return Failure(fmt::format("ran over the time limit of {} s", *limit));
+      if (!Step(left, runner_.interruption_)) return TaskEnd{TaskEnd::kInterrupted, ""};
+      if (output_.size() > largest_output) {
         return Failure(fmt::format("printed more than the limit of {} for a result",
-                                   HumanBytes(limits.output_bytes)));
+                                   HumanBytes(largest_output)));
       }
     }
     return std::nullopt;
   }
 
+  // A wrapper script dies at once, but what it started has the pipes too, and so gets its time.
   void Kill() {
     kill(-pid_, SIGTERM);
-    if (sources_[kExit]) Readable(*sources_[kExit], kMillisecondsToEnd);
+    for (const Clock::time_point end = Clock::now() + kTimeToEnd; !Over() && Clock::now() < end;) {
+      Step(std::chrono::duration<double>(end - Clock::now()).count(), -1);
+      output_.clear();
+    }
     kill(-pid_, SIGKILL);
-    kill(pid_, SIGKILL);  // in case it has left its group
     Reap();
   }
 
-  TaskEnd Judge(const TaskLimits& limits) {
+  TaskEnd Judge() {
     const int status = Reap();
     if (status == 0) return {TaskEnd::kDone, std::move(output_)};
     // A shell gives 128 plus the signal that ended its command.
     const int signal = WIFSIGNALED(status) ? WTERMSIG(status) : WEXITSTATUS(status) - 128;
     const bool told_to_stop = signal == SIGTERM || signal == SIGINT || signal == SIGHUP;
-    if (told_to_stop && Readable(limits.interruption, kMillisecondsForOwnSignal)) {
+    if (told_to_stop && AwaitReadable({runner_.interruption_}, kSecondsForOwnSignal)[0]) {
       return {TaskEnd::kInterrupted, ""};
     }
     return Failure(WIFSIGNALED(status)
@@ -103,6 +96,19 @@ class Running {
 
  private:
   enum Source { kOutput, kErrors, kExit };
+
+  bool Over() const { return !sources_[kOutput] && !sources_[kErrors] && !sources_[kExit]; }
+
+  // False if interrupted.
+  bool Step(double seconds, int interruption) {
+    const auto ready = AwaitReadable(
+        {*sources_[kOutput], *sources_[kErrors], *sources_[kExit], interruption}, seconds);
+    for (const Source source : {kOutput, kErrors}) {
+      if (ready[source]) Read(source);
+    }
+    if (ready[kExit]) sources_[kExit] = Fd();
+    return !ready[kExit + 1];
+  }
 
   void Read(Source source) {
     std::array<char, 1 << 16> block;
@@ -119,6 +125,10 @@ class Running {
   }
 
   int Reap() const {
+    {
+      const std::lock_guard lock(runner_.mutex_);
+      runner_.groups_.erase(pid_);
+    }
     int status = -1;
     TEMP_FAILURE_RETRY(waitpid(pid_, &status, 0));
     return status;
@@ -129,15 +139,14 @@ class Running {
     return {TaskEnd::kFailed, errors_.empty() ? how : how + ": " + errors_};
   }
 
+  TaskRunner& runner_;
   pid_t pid_;
   std::array<Fd, 3> sources_;
   std::string output_;
   std::string errors_;
 };
 
-}  // namespace
-
-TaskEnd RunTask(std::vector<std::string> command, const TaskLimits& limits) {
+TaskEnd TaskRunner::Run(std::vector<std::string> command, size_t largest_output) {
   Pipe output;
   Pipe errors;
   volatile int error = 0;
@@ -145,14 +154,32 @@ TaskEnd RunTask(std::vector<std::string> command, const TaskLimits& limits) {
       Checked(Spawn(Pointers(command).data(), *output.in, *errors.in, error), "start a process");
   output.in = Fd();
   errors.in = Fd();
-  Running running(pid, std::move(output.out), std::move(errors.out));
-  std::optional<TaskEnd> early = running.Await(limits);
+  Process process(*this, pid, std::move(output.out), std::move(errors.out));
+  std::optional<TaskEnd> early = process.Await(largest_output);
   if (error != 0) {
-    early = {TaskEnd::kFailed, fmt::format("cannot run {}: {}", command[0], SystemMessage(error))};
+    const bool lacks_interpreter = error == ENOENT && access(command[0].c_str(), X_OK) == 0;
+    early = {TaskEnd::kFailed,
+             fmt::format("cannot run {}: {}", command[0],
+                         lacks_interpreter ? "its #! line names no program, or ends in CRLF"
+                                           : SystemMessage(error))};
   }
-  if (!early) return running.Judge(limits);
-  running.Kill();
+  if (!early) return process.Judge();
+  process.Kill();
   return *early;
+}
+
+TaskRunner::Clock::time_point TaskRunner::Now() {
+  const std::lock_guard lock(mutex_);
+  return Clock::now() - suspended_;
+}
+
+void TaskRunner::Suspend() {
+  const std::lock_guard lock(mutex_);
+  const Clock::time_point start = Clock::now();
+  for (const pid_t group : groups_) kill(-group, SIGSTOP);
+  raise(SIGSTOP);
+  for (const pid_t group : groups_) kill(-group, SIGCONT);
+  suspended_ += Clock::now() - start;
 }
 
 }  // namespace lull::cli

@@ -5,13 +5,14 @@
 
 #include "cli/admin.h"
 #include "cli/dashboard.h"
-#include "cli/follower.h"
+#include "cli/readable.h"
 #include "cli/signals.h"
+#include "cli/status_feed.h"
 
 namespace lull::cli {
 namespace {
 
-constexpr int kMillisecondsPerTick = 1000;  // for the times on the screen
+constexpr double kSecondsPerTick = 1;  // for the times on the screen
 
 // The terminal's other screen, without a cursor, wrapping or echo.
 class FullScreen {
@@ -59,17 +60,16 @@ void Top(const std::optional<NamedJob>& job) {
                       fmt::join(dashboard.Draw(job ? FetchStatus(*job) : FetchStatus(), {}), "\n"));
   }
   const Signals signals{SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGWINCH, SIGTSTP};
-  Follower follower(job);
+  StatusFeed feed(job);
   std::optional<FullScreen> screen(std::in_place);
   for (;;) {
-    const auto status = follower.Latest();
+    const auto status = feed.Latest();
     if (status) FullScreen::Show(dashboard.Draw(*status, Screen::Of(STDOUT_FILENO)));
-    std::array<pollfd, 3> watched = {
-        {{signals.fd(), POLLIN, 0}, {screen->keys(), POLLIN, 0}, {follower.fd(), POLLIN, 0}}};
-    poll(watched.data(), watched.size(),
-         status && !status->jobs().empty() ? kMillisecondsPerTick : -1);
-    if (watched[1].revents != 0 && AsksToQuit(screen->keys())) return;
-    const int signal = watched[0].revents != 0 ? signals.Take() : SIGWINCH;
+    const auto ready = AwaitReadable(
+        {signals.fd(), screen->keys(), feed.fd()},
+        status && !status->jobs().empty() ? std::optional(kSecondsPerTick) : std::nullopt);
+    if (ready[1] && AsksToQuit(screen->keys())) return;
+    const int signal = ready[0] ? signals.Take() : SIGWINCH;
     if (signal == SIGWINCH) continue;
     if (signal != SIGTSTP) return;
     screen.reset();

@@ -62,6 +62,7 @@ class Trace {
                   members_.NumberOf(events.member_names(static_cast<int>(events.members(at)))),
                   queues_.NumberOf(events.queue_names(static_cast<int>(events.queues(at)))),
                   events.indexes(at)};
+      End(first, first + events.counts(at), time, "lost");  // with a daemon
       for (TaskId id = first; id < first + events.counts(at); ++id) {
         running_[id] = start;
         if (!IsChild(id)) ++start.index;

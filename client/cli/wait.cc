@@ -1,7 +1,8 @@
 #include "cli/wait.h"
 
-#include "cli/follower.h"
 #include "cli/progress.h"
+#include "cli/readable.h"
+#include "cli/status_feed.h"
 #include "wire/exit_codes.h"
 
 namespace lull::cli {
@@ -10,21 +11,16 @@ namespace {
 using Clock = std::chrono::steady_clock;
 
 constexpr double kSecondsPerTick = 1;  // for the time left
+constexpr double kSecondsToAnswer = 5;
 // Workers that were started along with us may need a moment.
 constexpr double kSecondsWithoutWorkers = 5;
 
 bool HasDied(const v1::MemberStatus& member) { return member.activity() == v1::MemberStatus::DIED; }
-bool IsPresent(const v1::MemberStatus& member) {
-  return !HasDied(member) && member.activity() != v1::MemberStatus::LEFT;
-}
 
 // Whoever is left may still finish the tasks. But if a rank has died and nobody is left, nobody is
 // about to come either.
 bool IsOver(const v1::JobStatus& job) {
-  const auto is_present_rank = [](const auto& member) {
-    return member.has_rank() && IsPresent(member);
-  };
-  if (job.home_silent() || std::ranges::any_of(job.members(), is_present_rank)) return false;
+  if (job.home_silent() || HasRanks(job)) return false;
   return Unfinished(job.total()) == 0 || (std::ranges::none_of(job.members(), IsPresent) &&
                                           std::ranges::any_of(job.members(), HasDied));
 }
@@ -61,30 +57,28 @@ class Bar {
 
 int Conclude(const v1::JobStatus& job) {
   const v1::QueueStatus& counts = job.total();
-  fmt::print("{}.\n", Verdict(counts));
-  if (job.lost_submitter().empty())
-    return counts.done() == Total(counts) ? 0 : kUnsuccessfulExitCode;
-  throw Fault(v1::CODE_DIED,
-              "{} died while it was submitting or collecting, so the job may lack tasks; "
-              "run it again to resume",
-              job.lost_submitter());
+  fmt::print("{}.\n", Verdict(counts, job.name()));
+  RequireAllSubmitted(job);
+  return counts.done() == Total(counts) ? 0 : kUnsuccessfulExitCode;
 }
 
 }  // namespace
 
 int Wait(const NamedJob& job, std::optional<double> seconds) {
   const Clock::time_point start = Clock::now();
-  Follower follower(job);
+  StatusFeed feed(job);
   Bar bar;
   for (bool warned = false;;) {
     const double waited = std::chrono::duration<double>(Clock::now() - start).count();
-    double nap = 1e6;
-    if (const auto status = follower.Latest()) {
+    const auto status = feed.Latest();
+    // A short limit is a way to ask how things stand, so the broker gets the time to say.
+    double nap = std::max(seconds.value_or(1e9), status ? 0 : kSecondsToAnswer) - waited;
+    if (status) {
       const v1::JobStatus& now = status->jobs(0);
       bar.Draw(now.total());
       if (IsOver(now)) return bar.End(), Conclude(now);
-      nap = seconds.value_or(1e9) - waited;
-      if (nap <= 0) throw Fault(v1::CODE_TIMEOUT, "the time is up: {}", Verdict(now.total()));
+      if (nap <= 0)
+        throw Fault(v1::CODE_TIMEOUT, "the time is up: {}", Verdict(now.total(), job.name));
       const bool unattended = !warned && std::ranges::none_of(now.members(), IsPresent);
       if (unattended && waited >= kSecondsWithoutWorkers) {
         bar.End();
@@ -93,8 +87,8 @@ int Wait(const NamedJob& job, std::optional<double> seconds) {
       }
       if (unattended || bar.visible()) nap = std::min(nap, kSecondsPerTick);
     }
-    pollfd news{follower.fd(), POLLIN, 0};
-    poll(&news, 1, static_cast<int>(std::min(nap, 1e6) * 1e3) + 1);
+    if (nap <= 0) throw Fault(v1::CODE_TIMEOUT, "the time is up, and the broker has not answered");
+    AwaitReadable({feed.fd()}, nap);
   }
 }
 

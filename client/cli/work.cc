@@ -4,8 +4,10 @@
 #include <absl/strings/str_replace.h>
 #include <sys/eventfd.h>
 
-#include <shared_mutex>
-
+#include "cli/admin.h"
+#include "cli/counts.h"
+#include "cli/inspector.h"
+#include "cli/readable.h"
 #include "cli/signals.h"
 #include "cli/task_process.h"
 #include "client.h"
@@ -21,99 +23,121 @@ class Crew {
  public:
   Crew(NamedJob job, WorkOrder order) : job_(std::move(job)), order_(std::move(order)) {}
 
-  void Run() {
+  void Run(const v1::JobStatus& before) {
+    // A rank may yet fill a queue that is not there.
+    if (!HasRanks(before)) failed_before_ = QueueOf(before, order_.queue).failed();
+
     std::vector<std::thread> threads;
     threads.reserve(order_.slots);
     for (int slot = 0; slot < order_.slots; ++slot) threads.emplace_back([this] { RunSlot(); });
-    std::array<pollfd, 2> watched = {{{signals_.fd(), POLLIN, 0}, {*stop_, POLLIN, 0}}};
-    TEMP_FAILURE_RETRY(poll(watched.data(), watched.size(), -1));
-    if (slots_left_ == 0) {
-      for (std::thread& thread : threads) thread.join();
-      return Summarize();
-    }
-    // A slot that is asleep in a take cannot be woken, but it holds nothing, and ends with us.
-    const int signal = watched[0].revents != 0 ? signals_.Take() : 0;
-    signals_.Unblock();
+    const int signal = AwaitEnd();
+    signals_.Unblock();  // so that a second Ctrl-C ends us at once
     eventfd_write(*stop_, 1);
-    holding_.lock();
+    for (std::thread& thread : threads) thread.join();
     Summarize();
-    if (signal != 0) raise(signal);
-    const std::lock_guard lock(fault_mutex_);
-    std::fprintf(stderr, "lull: %s\n", fault_->what());
-    _exit(fault_->code());
+    if (fault_) throw Fault(*fault_);
+    if (signal == 0) return;
+    raise(signal);
+    _exit(128 + signal);  // the first process of a container survives that
   }
 
  private:
+  // Returns the signal that ends the work, if one does.
+  int AwaitEnd() {
+    for (;;) {
+      const auto ready = AwaitReadable({signals_.fd(), *stop_});
+      const int signal = ready[0] ? signals_.Take() : 0;
+      if (signal == SIGTSTP) {
+        runner_.Suspend();
+      } else if (ready.any()) {
+        return signal;
+      }
+    }
+  }
+
   void RunSlot() try {
+    BlockBrokenPipes();
     v1::Join join;
     join.set_job(job_.name);
     join.set_guest(true);
     Client client(job_.broker, join);
-    const char* queue = order_.queue.c_str();
-    lull_task task{};
-    size_t count = 0;
-    while (client.Take({&queue, 1}, LULL_FOREVER, {&task, 1}, count) == LULL_OK) {
-      const std::shared_lock holding(holding_);
-      if (!RunOne(client, task)) return;
+    try {
+      while (const auto task = Take(client)) RunOne(client, *task);
+    } catch (const Fault& fault) {
+      Fail(fault);
     }
-    client.session().Leave();
+    client.session().Leave();  // which gives a task back without blame
     if (--slots_left_ == 0) eventfd_write(*stop_, 1);
   } catch (const Fault& fault) {
-    const std::lock_guard lock(fault_mutex_);
-    if (!fault_) fault_ = fault;
-    eventfd_write(*stop_, 1);
+    Fail(fault);
   }
 
-  // False if the slot has left, so that the task goes back without blame.
-  bool RunOne(Client& client, const lull_task& task) {
-    TaskEnd end;
-    try {
-      end = Attempt(View({task.data, task.size}), client.session().welcome().max_task_size());
-    } catch (const Fault&) {
-      client.session().Leave();
-      throw;
+  // Nothing once the queue has ended, or we must.
+  std::optional<lull_task> Take(Client& client) const {
+    const char* queue = order_.queue.c_str();
+    lull_task task{};
+    for (size_t count = 0; !AwaitReadable({*stop_}, 0)[0];) {
+      const lull_code code = client.Take({&queue, 1}, 0, {&task, 1}, count);
+      if (code != LULL_TIMEOUT) return code == LULL_OK ? std::optional(task) : std::nullopt;
+      AwaitReadable({*stop_, client.Descriptor(queue, /*results=*/false)});
     }
-    if (end.kind == TaskEnd::kInterrupted) {
-      client.session().Leave();
-      ++given_back_;
-      return false;
-    }
-    ++(end.kind == TaskEnd::kDone ? done_ : failed_);
+    return std::nullopt;
+  }
+
+  void RunOne(Client& client, const lull_task& task) {
+    const TaskEnd end =
+        Attempt(View({task.data, task.size}), client.session().welcome().max_task_size());
+    ++ends_[end.kind];
+    if (end.kind == TaskEnd::kInterrupted) return;
     const lull_bytes result{end.text.data(), end.text.size()};
     client.Finish({&task.id, 1}, {&result, 1}, end.kind == TaskEnd::kFailed);
-    // Otherwise it might still be held back when a signal ends the process.
-    client.session().SendNow();
-    return true;
   }
 
-  TaskEnd Attempt(std::string_view task, size_t largest_result) const {
+  TaskEnd Attempt(std::string_view task, size_t largest_result) {
     if (task.find('\0') != std::string_view::npos) {
       return {TaskEnd::kFailed, "it has a zero byte, which no argument can"};
     }
     std::vector<std::string> command = order_.command;
     for (std::string& word : command) absl::StrReplaceAll({{"{}", std::string(task)}}, &word);
-    TaskEnd end = RunTask(std::move(command), {order_.time_limit, largest_result, *stop_});
+    TaskEnd end = runner_.Run(std::move(command), largest_result);
     end.text.resize(std::min(end.text.size(), largest_result));
     return end;
   }
 
+  void Fail(const Fault& fault) {
+    const std::lock_guard lock(fault_mutex_);
+    if (!fault_) fault_ = fault;
+    eventfd_write(*stop_, 1);
+  }
+
+  // Nobody may be reading our standard error any more, which is no reason to kill the tasks.
+  static void BlockBrokenPipes() {
+    sigset_t pipe{};
+    sigaddset(&pipe, SIGPIPE);
+    pthread_sigmask(SIG_BLOCK, &pipe, nullptr);
+  }
+
   void Summarize() const {
-    std::string text = fmt::format("lull: ran {}", Counted(done_ + failed_, "task"));
-    if (given_back_ > 0) text += fmt::format(", and gave {} back", given_back_.load());
-    if (failed_ > 0)
-      text += fmt::format("; {} failed, and `lull results --failed` says why", failed_.load());
-    fmt::print(stderr, "{}\n", text);
+    const uint64_t failed = ends_[TaskEnd::kFailed];
+    const uint64_t given_back = ends_[TaskEnd::kInterrupted];
+    std::string text = "ran " + Counted(ends_[TaskEnd::kDone] + failed, "task");
+    if (given_back > 0) text += fmt::format(", and gave {} back", given_back);
+    if (failed + failed_before_ > 0) {
+      text += fmt::format("; {} {}: {}", failed > 0 ? failed : failed_before_,
+                          failed > 0 ? "failed" : "had failed before", AdviceOnFailures(job_.name));
+    }
+    BlockBrokenPipes();
+    std::fprintf(stderr, "lull: %s\n", text.c_str());
   }
 
   const NamedJob job_;
   const WorkOrder order_;
-  Signals signals_{SIGINT, SIGTERM, SIGHUP};
+  Signals signals_{SIGINT, SIGTERM, SIGHUP, SIGTSTP};
   const Fd stop_{Checked(eventfd(0, EFD_CLOEXEC), "create an eventfd")};
-  std::shared_mutex holding_;  // shared by the slots that have a task
+  TaskRunner runner_{order_.time_limit, *stop_};
   std::atomic<int> slots_left_ = order_.slots;
-  std::atomic<uint64_t> done_ = 0;
-  std::atomic<uint64_t> failed_ = 0;
-  std::atomic<uint64_t> given_back_ = 0;
+  std::array<std::atomic<uint64_t>, 3> ends_{};  // by kind
+  uint64_t failed_before_ = 0;
   std::mutex fault_mutex_;
   std::optional<Fault> fault_;
 };
@@ -132,10 +156,18 @@ void Work(const NamedJob& job, WorkOrder order) {
   // So that a slip of the finger does not fail every task.
   if (!has_task(order.command.front()))
     FindProgram(order.command.front(), Environment("PATH", "/bin:/usr/bin"));
+  if (const std::string& first = order.command.front();
+      order.command.size() == 1 && has_task(first) && absl::StrContains(first, ' ')) {
+    throw Fault(v1::CODE_INVALID,
+                "no shell runs the command, so give its words without quotes, or as in: sh -c "
+                "'sort \"$1\" | uniq' sh");
+  }
   if (std::ranges::none_of(order.command, has_task)) order.command.emplace_back("{}");
   std::signal(SIGCHLD, SIG_DFL);  // if it were ignored, no exit status could be read
   AllowManyDescriptors();
-  Crew(job, std::move(order)).Run();
+  const Inspector inspector(job);  // so that the job is loaded once
+  const v1::JobStatus before = FetchJob(job);
+  Crew(job, std::move(order)).Run(before);
 }
 
 }  // namespace lull::cli

@@ -78,11 +78,16 @@ def overslept_ms(report: str) -> int:
     return max(map(int, re.findall(r"overslept by at most (\d+) ms", report)))
 
 
-def is_running(pid: int) -> bool:
+def state_of(pid: int) -> str:
+    """As ps has it, and "Z" also for one that is gone."""
     try:
-        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] != "Z"
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0]
     except (FileNotFoundError, ProcessLookupError):
-        return False
+        return "Z"
+
+
+def is_running(pid: int) -> bool:
+    return state_of(pid) != "Z"
 
 
 def resident_mb(pid: int) -> float:

@@ -5,7 +5,7 @@ import signal
 
 import pytest
 from harness.cluster_chaos import chaos
-from harness.processes import wait_until
+from harness.processes import BUILD, wait_until
 
 
 def test_chaos():
@@ -104,6 +104,7 @@ def test_a_lost_home_is_an_error_and_a_folder_resumes_elsewhere(cluster, hosts):
     hosts[0].cut()
     hosts[0].reboot()
     error = worker("sync")
+    assert hosts[2].run(BUILD / "bin/lull", "wait", "--job", job, check=False).returncode == 10
     assert error.startswith("error 5") and "cannot reach the job's home, host1" in error
     boss, worker = cluster.launch(hosts[2], hosts[1], job=job)
     assert [boss("submit q x"), boss("submit q y"), worker("take q"), worker("finish y Y"),

@@ -84,7 +84,7 @@ def test_status_shows_queues_members_and_failures(broker):
     assert [int(queue[key]) for key in ("waiting", "running", "done", "failed")] == [1, 1, 1, 1]
     assert status["daemon"]["pid"] == broker.process.pid and int(status["daemon"]["wakeups"]) > 0
     text = broker.lull("status").stdout
-    for words in ['Job "j"', "task 1 of cases failed: bad\\x1b[2J", "running 1 task",
+    for words in ['Job "j"', 'task 1 in "cases" failed: bad\\x1b[2J', "running 1 task",
                   "waiting for a task from other"]:
         assert words in text
     assert broker.lull("status", "--job", "k").returncode == 6

@@ -8,7 +8,7 @@ import subprocess
 
 import pytest
 from harness.broker import Broker
-from harness.processes import BUILD, is_running, mpirun, run, started, wait_until
+from harness.processes import BUILD, as_user, is_running, mpirun, run, started, state_of, wait_until
 
 LULL = BUILD / "bin/lull"
 
@@ -102,7 +102,8 @@ def test_failures_are_listed_and_retried(farm):
     assert (bad["task"], bad["outcome"], killed["reason"]) == ("bad", "failed", "killed by signal 9 (Killed)")
     assert bad["reason"].startswith("exit status 3: ") and bad["reason"].endswith("99999\n100000")
     assert len(bad["reason"]) < 2100
-    assert "task 2 of tasks (killed) failed: killed by" in farm("results", "--failed").stdout
+    assert 'task 2 in "tasks" (killed) failed: killed by' in farm("results", "--failed").stdout
+    assert "2 had failed before: `lull results --job j --failed`" in farm("work", "echo").stderr
     assert farm("retry").stdout == "Queued 2 tasks again.\n"
     farm("work", "echo", "now")
     assert farm("results").stdout == "good\nnow bad\nnow killed\n"
@@ -119,6 +120,8 @@ def test_binary_output_survives(farm):
 def test_a_mistyped_command_fails_no_task(farm):
     farm("submit", stdin="a")
     assert "no such program" in farm("work", "no-such-program", status=3).stderr
+    assert "no shell runs" in farm("work", "echo {}", status=3).stderr
+    assert '--queue can name "tasks"' in farm("work", "--queue", "typo", "echo", status=3).stderr
     assert "1 unfinished" in farm("wait", "--timeout", 0.01, status=2).stderr
     farm("work", "{}")
     assert farm.lines(status=1)[0]["reason"] == "cannot run a: No such file or directory"
@@ -143,6 +146,7 @@ def test_an_interrupted_worker_gives_its_tasks_back(farm, stop):
         pids = [int(worker.stderr.readline()) for _ in range(2)]
         worker.send_signal(stop)
         assert worker.wait() == -stop
+        assert stop == signal.SIGKILL or worker.stderr.read() == "lull: ran 0 tasks, and gave 2 back\n"
         wait_until(lambda: not any(map(is_running, pids)))
     farm("work", "echo")
     assert farm("results").stdout == "a\nb\n"
@@ -182,3 +186,65 @@ def test_many_pages_of_results(farm):
     farm("submit", stdin=numbers(40))
     farm.shell("yes $1 | head -n 50000")
     assert farm("results").stdout == "".join(f"{number}\n" * 50000 for number in range(40))
+
+
+def test_a_wrapped_command_gets_time_to_end(farm, folder):
+    farm("submit", stdin=str(folder / "saved"))
+    solver = 'trap "sleep 0.2; touch $0; exit" TERM; echo ready >&2; sleep 600 & wait'
+    worker = farm.start("work", "sh", "-c", f"sh -c '{solver}' $0; :")
+    worker.stderr.readline()
+    worker.terminate()
+    worker.wait()
+    assert (folder / "saved").exists()
+
+
+def test_ctrl_z_stops_the_tasks(farm, folder):
+    os.mkfifo(folder / "gate")
+    farm("submit", stdin=str(folder / "gate"))
+    worker = farm.start("work", "sh", "-c", "echo $$ >&2; exec cat $0")
+    pid = int(worker.stderr.readline())
+    with open(folder / "gate", "w") as gate:
+        worker.send_signal(signal.SIGTSTP)
+        wait_until(lambda: [state_of(pid), state_of(worker.pid)] == ["T", "T"])
+        worker.send_signal(signal.SIGCONT)
+        gate.write("on")
+    assert [worker.wait(), farm("results").stdout] == [0, "on"]
+
+
+def test_nobody_need_read_the_errors(farm):
+    farm("submit", stdin="a")
+    worker = farm.start("work", "sh", "-c", "echo warning >&2")
+    worker.stderr.close()
+    assert [worker.wait(), farm("wait").returncode] == [0, 0]
+
+
+def test_results_need_not_fit_in_memory_to_submit_or_retry(folder):
+    with Broker(folder, "--max-user-memory", "1MiB") as broker:
+        farm = Farm(broker)
+        farm("submit", stdin=numbers(10))
+        farm.shell("head -c 200000 /dev/zero")
+        guest = broker.member("connect", "j")
+        assert broker.start_member("create", "j").hear().startswith("error 12")
+        farm("submit", "--append", stdin="more")
+        assert [guest("take tasks"), guest("finish more x"), guest("sync")] == ["more", "ok", "ok"]
+        assert farm("wait").stdout == "11 of 11 tasks succeeded.\n"
+
+
+def test_a_retry_does_not_hide_a_dead_submitter(farm):
+    boss = farm.broker.member("create", "j")
+    assert [boss("submit q a"), boss("take q"), boss("fail a why"), boss("sync")] == ["ok", "a", "ok", "ok"]
+    boss.kill()
+    for command in ("wait", "retry", "results"):
+        assert "rank 0 died" in farm(command, status=10).stderr
+
+
+def test_root_gets_its_own_job(root, farm):
+    farm.broker.member("create", "j", user=as_user(65534))
+    farm("submit", stdin="a")
+    farm("work", "false")
+    assert "1 failed" in farm("wait", status=1).stdout
+
+
+def test_a_timeout_holds_though_the_broker_is_frozen(farm):
+    farm.broker.process.send_signal(signal.SIGSTOP)
+    assert "has not answered" in farm("wait", "--timeout", 1, status=2).stderr

@@ -1,13 +1,13 @@
-#include "cli/follower.h"
+#include "cli/status_feed.h"
 
 #include <absl/cleanup/cleanup.h>
 #include <grpcpp/channel.h>
 #include <sys/eventfd.h>
 
+#include "cli/admin.h"
 #include "cli/inspector.h"
 #include "environment.h"
 #include "lull/v1/broker.grpc.pb.h"
-#include "wire/text.h"
 
 namespace lull::cli {
 namespace {
@@ -16,12 +16,13 @@ constexpr std::chrono::milliseconds kBetweenAttempts{200};
 
 }  // namespace
 
-Follower::Follower(std::optional<NamedJob> job)
+StatusFeed::StatusFeed(std::optional<NamedJob> job)
     : job_(std::move(job)),
+      patience_(ReconnectPatience()),
       news_(Checked(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), "create an eventfd")),
       thread_([this] { Run(); }) {}
 
-Follower::~Follower() {
+StatusFeed::~StatusFeed() {
   {
     const std::lock_guard lock(mutex_);
     quit_ = true;
@@ -30,31 +31,30 @@ Follower::~Follower() {
   thread_.join();
 }
 
-void Follower::Run() {
+void StatusFeed::Run() {
   const v1::Address broker = job_ ? job_->broker : LocateBroker();
   for (std::optional<Clock::time_point> lost_at;;) {
     try {
       FollowOnce(broker);
       lost_at = Clock::now();
     } catch (const Fault& fault) {
-      if (fault.code() != v1::CODE_NO_BROKER || !lost_at ||
-          Clock::now() - *lost_at > ReconnectPatience()) {
+      if (fault.code() != v1::CODE_NO_BROKER || !lost_at || Clock::now() - *lost_at > patience_) {
         const std::lock_guard lock(mutex_);
         ended_by_ = fault;
         quit_ = true;
         eventfd_write(*news_, 1);
       }
     }
-    if (const std::lock_guard lock(mutex_); quit_) return;
+    if (quit_) return;
     std::this_thread::sleep_for(kBetweenAttempts);
   }
 }
 
-void Follower::FollowOnce(const v1::Address& broker) {
+void StatusFeed::FollowOnce(const v1::Address& broker) {
   std::optional<Inspector> inspector;
   v1::StatusRequest request;
   if (job_) {
-    inspector.emplace(*job_);
+    inspector.emplace(*job_, [this] { return quit_.load(); });
     request.set_job(job_->name);
   }
   v1::Broker::Stub stub(ChannelOver(Dial(broker, /*start=*/true)));
@@ -80,12 +80,11 @@ void Follower::FollowOnce(const v1::Address& broker) {
   }
   call.TryCancel();
   if (const grpc::Status end = stream->Finish(); !any) {
-    throw Fault(v1::CODE_NO_BROKER, "the broker at {} does not answer: {}",
-                Printable(broker.socket()), Printable(end.error_message()));
+    throw CallFailure(broker, end);
   }
 }
 
-std::optional<v1::StatusReply> Follower::Latest() {
+std::optional<v1::StatusReply> StatusFeed::Latest() {
   eventfd_t ignored = 0;
   eventfd_read(*news_, &ignored);
   const std::lock_guard lock(mutex_);

@@ -1,6 +1,7 @@
 // The latest status of a broker, kept by a thread that sleeps on its stream and outlives restarts.
 #pragma once
 
+#include <atomic>
 #include <chrono>
 #include <memory>
 #include <mutex>
@@ -17,11 +18,11 @@ class ClientContext;
 
 namespace lull::cli {
 
-class Follower {
+class StatusFeed {
  public:
   // Of one job, running or stored, or else of all.
-  explicit Follower(std::optional<NamedJob> job);
-  ~Follower();
+  explicit StatusFeed(std::optional<NamedJob> job);
+  ~StatusFeed();
 
   // Readable when there is news.
   int fd() const { return *news_; }
@@ -37,13 +38,14 @@ class Follower {
   void FollowOnce(const v1::Address& broker);
 
   const std::optional<NamedJob> job_;
+  const std::chrono::duration<double> patience_;
   const Fd news_;
   std::mutex mutex_;
   std::optional<v1::StatusReply> latest_;
   Clock::time_point received_;
   std::optional<Fault> ended_by_;
   grpc::ClientContext* call_ = nullptr;
-  bool quit_ = false;
+  std::atomic<bool> quit_ = false;
   std::thread thread_;
 };
 
