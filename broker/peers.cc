@@ -2,6 +2,9 @@
 
 #include <fcntl.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
+
+#include <cstring>
 
 #include "wire/fault.h"
 #include "wire/unix_socket.h"
@@ -55,3 +58,15 @@ void Peers::HangUp(const std::string& peer) const {
 }
 
 }  // namespace lull
+
+// Recent versions of gRPC name a connection by its peer's address, and a Unix client has none. So
+// in this process its address is the descriptor's number, which gRPC then gives as "unix:N".
+extern "C" [[gnu::visibility("default")]] int getpeername(int fd, sockaddr* address,
+                                                          socklen_t* size) noexcept {
+  const socklen_t room = *size;
+  const int result = static_cast<int>(syscall(SYS_getpeername, fd, address, size));
+  if (result != 0 || room < sizeof(sockaddr_un) || address->sa_family != AF_UNIX) return result;
+  const sockaddr_un numbered = lull::UnixAddress(std::to_string(fd));
+  std::memcpy(address, &numbered, *size = sizeof numbered);
+  return 0;
+}

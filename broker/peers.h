@@ -1,7 +1,8 @@
 // Tells which user is behind a gRPC call.
 //
-// gRPC names a connection only by its descriptor, "fd:N", and a call may still be in the completion
-// queue when that number has been closed and reused. So a number serves one user for good.
+// gRPC names a connection only by its descriptor, "fd:N" or "unix:N", and a call may still be in
+// the completion queue when that number has been closed and reused. So a number serves one user for
+// good.
 #pragma once
 
 #include <absl/container/flat_hash_map.h>

@@ -77,8 +77,9 @@ void Reactor::Loop(int epoll, bool is_main) {
 }
 
 void Reactor::FinishRound() {
-  for (size_t at = 0; at < after_round_.size(); ++at) CallCopy(after_round_[at]);
-  after_round_.clear();
+  while (!after_round_.empty()) {
+    for (const auto& action : std::exchange(after_round_, {})) action();
+  }
 }
 
 int Reactor::EpollOn(int core) {

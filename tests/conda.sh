@@ -22,5 +22,5 @@ inside cmake -S . -B "$folder/build" -G Ninja -DCMAKE_PREFIX_PATH="$folder/env" 
 inside cmake --build "$folder/build"
 # What is left out needs Debian's own MPICH, MPI programs, Python modules or packaging.
 inside env PYTEST_ADDOPTS="-k 'not mpich and not mpi4py and not python and not cannot_serve'" \
-  ctest --test-dir "$folder/build" --output-on-failure \
+  ctest --test-dir "$folder/build" --output-on-failure --timeout 300 \
   --exclude-regex 'real_programs|foreign_client|systemd|packages'

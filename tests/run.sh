@@ -5,17 +5,20 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 deploy/setup.sh --tests
 
-# Builds in folder $1 with the remaining options, and runs its tests.
+# Builds the targets in folder $1 with the remaining options, and runs its tests.
 build_and_test() {
   cmake -S . -B "$1" -G Ninja --log-level=WARNING -DLULL_TESTS=ON \
     -DCMAKE_COMPILE_WARNING_AS_ERROR=ON "${@:2}"
-  cmake --build "$1" --parallel "$(nproc)"
+  cmake --build "$1" --parallel "$(nproc)" --target "${targets[@]}"
   ctest --test-dir "$1" --output-on-failure --no-tests=error
 }
 
+targets=(all)
 build_and_test build
 sanitized=(-DLULL_MPI=OFF -DCMAKE_CXX_COMPILER=clang++ -DCMAKE_BUILD_TYPE=Debug
   -DCMAKE_CXX_FLAGS_DEBUG=-g1)
+targets=(core_test journal_test client_test request_fuzzer lane_fuzzer)
 build_and_test build/address "${sanitized[@]}" -DLULL_SANITIZE=address,undefined,fuzzer-no-link
+targets=(core_test journal_test client_test)
 build_and_test build/thread "${sanitized[@]}" -DLULL_SANITIZE=thread
 tests/lint.sh

@@ -103,7 +103,7 @@ void Dashboard::DrawQueues(const v1::JobStatus& job, const Screen& screen, int r
   std::ranges::copy_if(job.queues(), std::back_inserter(queues), Total);
   if (std::ssize(queues) > rows) {
     // The newest that have work left, after one line for all.
-    std::ranges::stable_partition(queues, std::not_fn(Unfinished));
+    std::stable_partition(queues.begin(), queues.end(), std::not_fn(Unfinished));
     queues.erase(queues.begin(), queues.end() - (rows - 1));
     queues.insert(queues.begin(), job.total())->set_name("all queues");
   }

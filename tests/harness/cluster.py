@@ -29,7 +29,7 @@ class Host:
         return run(*self.enter, *command, env=self.cluster.env, check=check)
 
     def start(self, *command: Word, **options: Any) -> "subprocess.Popen[str]":
-        return self.cluster.enter_context(
+        return self.cluster.processes.enter_context(
             started(*self.enter, *command, env=self.cluster.env, **options))
 
     def pids(self, program: str) -> list[int]:
@@ -78,20 +78,24 @@ class Host:
         run("host-boot", self.name)
 
 
-class Cluster(contextlib.ExitStack):
+class Cluster:
     """Leaves every host as it found it."""
 
     def __init__(self, size: int = 3, **env: str) -> None:
-        super().__init__()
+        self.processes = contextlib.ExitStack()
         self.env = {"XDG_STATE_HOME": "/tmp/state"} | env
         self.hosts = [Host(name, self) for name in os.environ["TEST_HOSTS"].split(",")[:size]]
-        self.folder = Path(self.enter_context(tempfile.TemporaryDirectory(dir=BUILD)))  # shared
+        shared = tempfile.TemporaryDirectory(dir=BUILD)
+        self.folder = Path(self.processes.enter_context(shared))
         self.invitation = self.folder / "invitation"
 
-    def __exit__(self, *exception: Any) -> bool:
+    def __enter__(self) -> "Cluster":
+        return self
+
+    def __exit__(self, *exception: Any) -> None:
         for host in self.hosts:
             host.reboot()
-        return bool(super().__exit__(*exception))
+        self.processes.close()
 
     def launch(self, *hosts: Host, job: Word = "-") -> list[Member]:
         """A rank on each."""
