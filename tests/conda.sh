@@ -20,7 +20,9 @@ inside() { micromamba run --prefix "$folder/env" "$@"; }
 inside cmake -S . -B "$folder/build" -G Ninja -DCMAKE_PREFIX_PATH="$folder/env" -DLULL_TESTS=ON \
   -DLULL_BENCHMARKS=OFF -DLULL_SYSTEMD=OFF -DLULL_MPICH=OFF
 inside cmake --build "$folder/build"
-# What is left out needs Debian's own MPICH, MPI programs, Python modules or packaging.
-inside env PYTEST_ADDOPTS="-k 'not mpich and not mpi4py and not python and not cannot_serve'" \
-  ctest --test-dir "$folder/build" --output-on-failure --timeout 300 \
-  --exclude-regex 'real_programs|foreign_client|systemd|packages'
+# Open MPI 5 complains on a machine with no network, unless it may use the loopback interface.
+export OMPI_MCA_btl_tcp_if_include=lo
+# What is left out needs Debian's own MPICH, MPI programs or packaging.
+export PYTEST_ADDOPTS="-k 'not mpich and not mpi4py and not cannot_serve'"
+inside ctest --test-dir "$folder/build" --output-on-failure --timeout 300 \
+  --exclude-regex 'real_programs|systemd|packages'

@@ -59,7 +59,7 @@ def growth() -> None:
 
 
 def idle() -> None:
-    table("Idle for 20 s", ["Process", "CPU %", "Wake-ups /s"])
+    table("Idle on two hosts for 20 s", ["Process", "CPU %", "Wake-ups /s"])
     with Cluster(2) as cluster:
         cluster.launch(*cluster.hosts)[1].tell("take q")
         home, other = cluster.hosts

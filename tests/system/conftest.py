@@ -1,6 +1,5 @@
 import contextlib
 import os
-import shutil
 import signal
 import sys
 import tempfile
@@ -73,8 +72,9 @@ def stubs(prefix):
     protos = prefix / "share/lull/proto"
     out = prefix / "stubs"
     out.mkdir()
-    run("protoc", f"-I{protos}", f"-I{SOURCE}/proto/grpc/health/v1", f"--python_out={out}",
-        f"--grpc_out={out}", f"--plugin=protoc-gen-grpc={shutil.which('grpc_python_plugin')}",
+    tools = Path(sys.executable).parent  # those that suit this Python's Protobuf
+    run(tools / "protoc", f"-I{protos}", f"-I{SOURCE}/proto/grpc/health/v1", f"--python_out={out}",
+        f"--grpc_out={out}", f"--plugin=protoc-gen-grpc={tools}/grpc_python_plugin",
         *protos.rglob("*.proto"), "health.proto")
     sys.path.append(str(out))
     return out
