@@ -11,6 +11,12 @@
 namespace lull::wait {
 namespace {
 
+#if defined(OMPI_MAJOR_VERSION) && OMPI_MAJOR_VERSION >= 5
+constexpr const char* kEnvironmentKey = "PMIX_ENVAR";
+#else
+constexpr const char* kEnvironmentKey = "env";
+#endif
+
 template <class Call>
 int MeetOutsiders(MPI_Comm comm, Call call) {
   process.deaf = true;
@@ -18,14 +24,14 @@ int MeetOutsiders(MPI_Comm comm, Call call) {
   return Meeting(circle, Meeting::kOutsiders).During(call);
 }
 
-// The launcher starts spawned processes without `lull exec`. Open MPI's info key "env" passes the
+// The launcher starts spawned processes without `lull exec`. An info key of Open MPI's passes the
 // drop-in and its settings on. If they do not fit, the children run as they would without us.
 MPI_Info WithDropIn(MPI_Info given) {
   MPI_Info info = MPI_INFO_NULL;
   given == MPI_INFO_NULL ? PMPI_Info_create(&info) : PMPI_Info_dup(given, &info);
   std::string lines(MPI_MAX_INFO_VAL, '\0');
   int found = 0;
-  PMPI_Info_get(info, "env", MPI_MAX_INFO_VAL - 1, lines.data(), &found);
+  PMPI_Info_get(info, kEnvironmentKey, MPI_MAX_INFO_VAL - 1, lines.data(), &found);
   lines.resize(lines.find('\0'));
   for (char** entry = environ; *entry != nullptr; ++entry) {
     const std::string_view line = *entry;
@@ -33,7 +39,8 @@ MPI_Info WithDropIn(MPI_Info given) {
       lines.append(lines.empty() ? "" : "\n").append(line);
     }
   }
-  if (!lines.empty() && lines.size() < MPI_MAX_INFO_VAL) PMPI_Info_set(info, "env", lines.c_str());
+  if (!lines.empty() && lines.size() < MPI_MAX_INFO_VAL)
+    PMPI_Info_set(info, kEnvironmentKey, lines.c_str());
   return info;
 }
 
