@@ -7,8 +7,8 @@ target_include_directories(lull_core PUBLIC .)
 target_link_libraries(lull_core PUBLIC lull_wire)
 
 add_library(lull_broker STATIC
-  acceptor.cc broker.cc hosted_job.cc hosted_job_members.cc inspectors.cc observers.cc peers.cc
-  process.cc quota.cc reactor.cc survey.cc
+  acceptor.cc broker.cc broker_reports.cc hosted_job.cc hosted_job_absence.cc hosted_job_members.cc
+  inspectors.cc observers.cc peers.cc process.cc quota.cc reactor.cc survey.cc
   drop_in/belfry.cc drop_in/drop_in_job.cc drop_in/mapped_board.cc
   journal/journal.cc journal/journal_file.cc journal/shelf.cc journal/worker.cc
   net/credentials.cc net/gate.cc net/tcp.cc net/trunk.cc net/uplink.cc

@@ -152,6 +152,8 @@ void AddSubmit(CLI::App& app) {
       command->add_option("file", "Standard input by default.")->default_val("-");
   command->callback([=] {
     const TaskFile tasks(Text(file));
+    // As a failed export leaves it, and the empty job would then look like a success.
+    if (append->empty()) tasks.RequireSome();
     Submit(NamedJob(Text(job), /*create=*/true), Text(queue), tasks, !append->empty());
   });
 }

@@ -63,6 +63,10 @@ TaskFile::TaskFile(const std::string& path)
   }
 }
 
+void TaskFile::RequireSome() const {
+  if (tasks_.empty()) throw Fault(v1::CODE_INVALID, "{} has no tasks; put one on each line", name_);
+}
+
 std::string TaskFile::PlaceOf(std::string_view task) const {
   return fmt::format("line {} of {}", 1 + std::count(text_.data(), task.data(), '\n'), name_);
 }

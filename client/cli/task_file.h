@@ -16,6 +16,8 @@ class TaskFile {
   TaskFile& operator=(const TaskFile&) = delete;
 
   const std::vector<std::string_view>& tasks() const { return tasks_; }
+  // Throws a Fault if there are none.
+  void RequireSome() const;
 
   // "line 7 of tasks.txt", for one of the tasks.
   std::string PlaceOf(std::string_view task) const;

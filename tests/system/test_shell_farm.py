@@ -72,8 +72,8 @@ def test_a_file_as_users_save_it(farm, folder, saved):
 
 @pytest.mark.parametrize("saved, status, message", [
     (b"a\r\n\r\nb\0c", 3, "line 3 of tasks has a zero byte"),
-    (b"a\n" + b"x" * (128 << 10), 4, "line 2 of tasks has 128 KiB"), (None, 3, "cannot read tasks: No such")],
-    ids=["zero", "long", "missing"])
+    (b"a\n" + b"x" * (128 << 10), 4, "line 2 of tasks has 128 KiB"), (None, 3, "cannot read tasks: No such"),
+    (b"\r\n", 3, "tasks has no tasks")], ids=["zero", "long", "missing", "empty"])
 def test_a_bad_file_submits_nothing(farm, folder, saved, status, message):
     if saved:
         (folder / "tasks").write_bytes(saved)
