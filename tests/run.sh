@@ -19,6 +19,9 @@ sanitized=(-DLULL_MPI=OFF -DCMAKE_CXX_COMPILER=clang++ -DCMAKE_BUILD_TYPE=Debug
   -DCMAKE_CXX_FLAGS_DEBUG=-g1)
 targets=(core_test journal_test client_test request_fuzzer lane_fuzzer)
 build_and_test build/address "${sanitized[@]}" -DLULL_SANITIZE=address,undefined,fuzzer-no-link
+# What the daemon does for other nodes, the drop-in and the commands needs the first build's programs.
+LULLD=$PWD/build/address/bin/lulld ctest --test-dir build --output-on-failure \
+  --tests-regex 'hosts.(drop_in|jobs|network)|(shell_farm|watching).lane'
 targets=(core_test journal_test client_test)
 build_and_test build/thread "${sanitized[@]}" -DLULL_SANITIZE=thread
 tests/lint.sh

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Sequence
 from functools import partial
 
-from harness.cluster import LULLD, Cluster, Host
+from harness.cluster import Cluster, Host
 from harness.processes import BUILD, SOURCE, Word, costs, fields, run, thread_counters, wait_until
 
 from .drop_in import EXEC, compare, wait_bench
@@ -26,7 +26,7 @@ def drive(peer: str, workload: str, count: int, hosts: int, workers: int) -> Fig
         for host in cluster.hosts:
             (folder := cluster.folder / host.name).mkdir()
             if peer == "lull":
-                host.start(LULLD, "--socket", folder / "lull.sock", "--state-dir", "/tmp/state",
+                host.start(BUILD / "bin/lulld", "--socket", folder / "lull.sock", "--state-dir", "/tmp/state",
                            stderr=subprocess.DEVNULL)
                 wait_until((folder / "lull.sock").exists)
         if peer == "redis":

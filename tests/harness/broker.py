@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from .processes import BUILD, PATIENCE, Word, run, started, status, wait_until
+from .processes import BUILD, LULLD, PATIENCE, Word, run, started, status, wait_until
 
 
 class Member:
@@ -49,7 +49,7 @@ class Broker:
         self.log = folder / "lulld.log"
         self.env = {"LULL_SOCKET": str(self.socket)}
         self.command: list[Word] = [
-            prefix / "bin/lulld", "--socket", self.socket, "--state-dir", self.state, *options]
+            LULLD or prefix / "bin/lulld", "--socket", self.socket, "--state-dir", self.state, *options]
         self.start()
 
     def __enter__(self) -> "Broker":

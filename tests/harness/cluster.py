@@ -9,9 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from .broker import Member
-from .processes import BUILD, Word, is_running, run, started, status, wait_until
-
-LULLD = Path(os.environ.get("LULLD", BUILD / "bin/lulld"))
+from .processes import BUILD, LULLD, Word, is_running, run, started, status, wait_until
 
 
 class Host:
@@ -46,8 +44,8 @@ class Host:
 
     def start_daemon(self, *options: Word) -> None:
         """Where the system's would be. Without one, clients start a private broker."""
-        self.start(LULLD, "--socket", "/run/lull.sock", "--state-dir", "/tmp/state", "--shared",
-                   *options)
+        self.start(LULLD or BUILD / "bin/lulld", "--socket", "/run/lull.sock", "--state-dir",
+                   "/tmp/state", "--shared", *options)
         wait_until(lambda: "daemon" in self.status())
 
     def status(self) -> Any:

@@ -14,6 +14,8 @@ from typing import Any, TypeVar
 
 SOURCE = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("LULL_BUILD", SOURCE / "build"))
+# Another daemon than the build's own, such as one under a sanitizer.
+LULLD = os.environ.get("LULLD")
 PATIENCE = float(os.environ.get("PATIENCE", "60"))
 
 T = TypeVar("T")
