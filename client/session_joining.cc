@@ -89,16 +89,18 @@ void Session::JoinPatiently(bool broker_was_there) {
       broker_was_there = true;
       trouble = fault.what();
     }
-    if (socket) trouble = TryJoin(std::move(socket));
+    const bool dialled = static_cast<bool>(socket);
+    if (dialled) trouble = TryJoin(std::move(socket));
     if (!trouble) return;
     const Clock::duration waited = Clock::now() - start;
-    if (join_.has_home() && (!join_.returning() || left_) && waited > kBriefPatience) {
+    const bool home_is_away = dialled && reply_->code() == v1::CODE_NO_BROKER;
+    if (home_is_away && (!join_.returning() || left_) && waited > kBriefPatience) {
       throw Fault(v1::CODE_NO_BROKER,
                   "{}; if a firewall is between the nodes, give lulld the --ports or --interface "
                   "that it lets through",
                   *trouble);
     }
-    if (!broker_was_there && !join_.has_home() && attempt == kFirstAttempts) {
+    if (!broker_was_there && !home_is_away && attempt == kFirstAttempts) {
       throw Fault(v1::CODE_NO_BROKER, "cannot join at {}: {}", Printable(broker_.socket()),
                   *trouble);
     }
