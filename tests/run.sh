@@ -10,7 +10,7 @@ build_and_test() {
   cmake -S . -B "$1" -G Ninja --log-level=WARNING -DLULL_TESTS=ON \
     -DCMAKE_COMPILE_WARNING_AS_ERROR=ON "${@:2}"
   cmake --build "$1" --parallel "$(nproc)" --target "${targets[@]}"
-  ctest --test-dir "$1" --output-on-failure --no-tests=error
+  ctest --test-dir "$1" --output-on-failure --no-tests=error --parallel 2
 }
 
 targets=(all)
@@ -20,7 +20,7 @@ sanitized=(-DLULL_MPI=OFF -DCMAKE_CXX_COMPILER=clang++ -DCMAKE_BUILD_TYPE=Debug
 targets=(core_test journal_test client_test request_fuzzer lane_fuzzer)
 build_and_test build/address "${sanitized[@]}" -DLULL_SANITIZE=address,undefined,fuzzer-no-link
 # What the daemon does for other nodes, the drop-in and the commands needs the first build's programs.
-LULLD=$PWD/build/address/bin/lulld ctest --test-dir build --output-on-failure \
+LULLD=$PWD/build/address/bin/lulld ctest --test-dir build --output-on-failure --parallel 2 \
   --tests-regex 'hosts.(drop_in|jobs|network)|(shell_farm|watching).lane'
 targets=(core_test journal_test client_test)
 build_and_test build/thread "${sanitized[@]}" -DLULL_SANITIZE=thread
