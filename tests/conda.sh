@@ -24,5 +24,5 @@ inside cmake --build "$folder/build"
 export OMPI_MCA_btl_tcp_if_include=lo
 # What is left out needs Debian's own MPICH, MPI programs or packaging.
 export PYTEST_ADDOPTS="-k 'not mpich and not mpi4py and not cannot_serve'"
-inside ctest --test-dir "$folder/build" --output-on-failure --timeout 300 \
+inside ctest --test-dir "$folder/build" --output-on-failure --timeout 300 --parallel 2 \
   --exclude-regex 'real_programs|systemd|packages'
