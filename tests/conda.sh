@@ -22,7 +22,8 @@ inside cmake -S . -B "$folder/build" -G Ninja -DCMAKE_PREFIX_PATH="$folder/env" 
 inside cmake --build "$folder/build"
 # Open MPI 5 complains on a machine with no network, unless it may use the loopback interface.
 export OMPI_MCA_btl_tcp_if_include=lo
-# What is left out needs Debian's own MPICH, MPI programs or packaging.
-export PYTEST_ADDOPTS="-k 'not mpich and not mpi4py and not cannot_serve'"
+# What is left out needs Debian's own MPICH, MPI programs or packaging, or hides the checkout, in
+# which the environment lies.
+export PYTEST_ADDOPTS="-k 'not mpich and not mpi4py and not cannot_serve and not no_checkout'"
 inside ctest --test-dir "$folder/build" --output-on-failure --timeout 300 --parallel 2 \
   --exclude-regex 'real_programs|systemd|packages'

@@ -46,8 +46,11 @@ def test_top_marks_each_of_many_ranks(broker):
     run(LULL, "submit", "--job", "j", stdin="600\n" * 150, env=broker.env)
     with (started(LULL, "work", "--job", "j", "-j", 200, "sleep", env=broker.env),
           terminal(broker, 60, 12, "top", "--job", "j") as shows):
-        marks = shows("● 150 busy  ○ 50 asleep  · 1 left\n(.*)")[1]
-        assert (marks.count("●"), marks.count("○")) == (150, 50)
+        def marks():  # a capture may come in the middle of a drawing
+            rows = shows("● 150 busy  ○ 50 asleep  · 1 left\n(.*)")[1]
+            return rows.count("●"), rows.count("○")
+
+        wait_until(lambda: marks() == (150, 50))
 
 
 def test_wait_shows_a_bar(broker):
