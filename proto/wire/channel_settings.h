@@ -4,11 +4,15 @@
 #include <grpc/grpc.h>
 
 #include <array>
+#include <climits>
 #include <utility>
 
 namespace lull {
 
 inline constexpr auto kChannelSettings = std::to_array<std::pair<const char*, int>>({
+    // By default a server pings after two hours of silence, and hangs up on a member that is too
+    // busy to answer. The kernel tells us of a death. INT_MAX means never.
+    {GRPC_ARG_KEEPALIVE_TIME_MS, INT_MAX},
     // Bandwidth probing sends pings and sets timers. Fixed, wide windows serve a local socket.
     {GRPC_ARG_HTTP2_BDP_PROBE, 0},
     {GRPC_ARG_HTTP2_STREAM_LOOKAHEAD_BYTES, 4 << 20},
