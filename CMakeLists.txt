@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(Lull VERSION 0.1.0 LANGUAGES C CXX DESCRIPTION "Lets MPI programs sleep while they wait")
+project(Lull VERSION 0.2.0 LANGUAGES C CXX DESCRIPTION "Lets MPI programs sleep while they wait")
 
 option(LULL_TESTS "Build the tests" OFF)
 option(LULL_BENCHMARKS "Build the benchmarks with the tests" ON)

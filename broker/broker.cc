@@ -6,7 +6,11 @@
 
 #include <set>
 
+#include "daemon_environment.h"
+#include "journal/journal_file.h"
+#include "log.h"
 #include "wire/descriptor_passing.h"
+#include "wire/protocol.h"
 #include "wire/rules.h"
 #include "wire/text.h"
 #include "wire/whereabouts.h"
@@ -34,6 +38,13 @@ JobKey KeyFor(uid_t user, const v1::Join& join) {
   return {user, "", id};
 }
 
+Fault Missing(const JobKey& job, const fs::path& journal) {
+  const fs::path aside = job.name.empty() ? JournalFile::FirstSetAside(journal) : "";
+  if (aside.empty()) return NoSuchJob(job);
+  return {v1::CODE_STORAGE, "the job is lost: its journal is damaged, and is set aside as {}",
+          Printable(aside.string())};
+}
+
 }  // namespace
 
 Broker::Tenant::Tenant(Broker& broker, uid_t user)
@@ -57,18 +68,17 @@ void Broker::Lose(Link& link) {
 
 void Broker::Join(Link& link, v1::Request& request) try {
   const v1::Join& join = request.join();
+  CheckUnderstood(request);
   const JobKey key = KeyFor(link.peer().uid, join);
   if (!join.returning()) QuotaOf(key.user).CheckLink();
   if (Relay* relay = FindRelay(key, join)) return relay->Receive(link, request);
-  if (!jobs_.contains(key) && !fs::exists(shelf_.PathOf(key))) {
-    if (!join.has_launch() || join.returning()) throw NoSuchJob(key);
+  if (!jobs_.contains(key) && !JournalFile::Exists(shelf_.PathOf(key))) {
+    if (!join.has_launch() || join.returning()) throw Missing(key, shelf_.PathOf(key));
     QuotaOf(key.user).CheckJob(TakeStock(key.user));
   }
   Host(key).Receive(link, request);
-} catch (const Fault& fault) {
-  link.Tell(fault.AsLastReply());
-} catch (const std::system_error& error) {
-  link.Tell(Fault(v1::CODE_SYSTEM, "{}", Printable(error.what())).AsLastReply());
+} catch (const std::exception& error) {
+  link.Tell(AsFault(error).AsLastReply());
 }
 
 void Broker::Register(Fd connection) {
@@ -76,7 +86,8 @@ void Broker::Register(Fd connection) {
   const Fd file = ReceiveDescriptor(connection, hello);
   struct stat board {};
   if (!file || hello.magic != BoardHello::kMagic || fstat(*file, &board) != 0) {
-    throw Fault(v1::CODE_UNSUPPORTED, "a drop-in is of another version");
+    return Log("a drop-in of user {} is of another version, and must do without this daemon",
+               PeerOf(connection).uid);
   }
   const std::pair place(PeerOf(connection).uid, board.st_ino);
   Facilities& facilities = FacilitiesOf(place.first);
@@ -110,7 +121,8 @@ Relay* Broker::FindRelay(const JobKey& key, const v1::Join& join) {
 HostedJob& Broker::Host(const JobKey& key) {
   if (!jobs_.contains(key)) {
     auto job = std::make_unique<HostedJob>(
-        FacilitiesOf(key.user), shelf_, key,
+        key, options_.job, std::make_unique<DaemonEnvironment>(FacilitiesOf(key.user), shelf_, key),
+        QuotaOf(key.user),
         [this, key](HostedJob::Applicants applicants) { Retire(key, std::move(applicants)); });
     jobs_[key] = std::move(job);
     if (!key.name.empty()) TakeStock(key.user);
@@ -157,16 +169,16 @@ v1::Reply Broker::Remove(uid_t caller, const v1::RemoveRequest& request) try {
     return {};
   }
   const fs::path path = shelf_.PathOf(key);
-  if (std::error_code ignored; !fs::exists(path, ignored)) throw NoSuchJob(key);
+  if (!JournalFile::Exists(path)) throw NoSuchJob(key);
   try {
     JournalFile(path, /*durable=*/true).Discard();
-  } catch (const Unreadable&) {
+  } catch (const TooNew&) {
     JournalFile::Delete(path);
   }
   TakeStock(caller);
   return {};
-} catch (const Fault& fault) {
-  return fault.AsReply();
+} catch (const std::exception& error) {
+  return AsFault(error).AsReply();
 }
 
 void Broker::Suspend() {

@@ -6,6 +6,7 @@
 
 #include "drop_in/drop_in_job.h"
 #include "hosted_job.h"
+#include "journal/shelf.h"
 #include "span/relay.h"
 
 namespace lull {

@@ -5,6 +5,7 @@
 #include <fstream>
 
 #include "broker.h"
+#include "journal/journal_file.h"
 
 namespace lull {
 namespace {
@@ -32,17 +33,25 @@ v1::DaemonStatus OwnStatus(Instant started) {
   return status;
 }
 
-// Empty if another broker has the journal open, or it cannot be read.
-std::string NameIn(const fs::path& path) try {
+// Empty if another broker has the journal open, or the name cannot be read.
+std::string NameIn(const fs::path& path, v1::ListReply& list) try {
+  JournalFile file(path, /*durable=*/true);
+  if (file.damage()) list.add_troubles(file.damage()->fault.what());
   std::string name;
-  JournalFile(path, /*durable=*/true).Read(JournalFile::kLog, [&](std::string_view row) {
+  const auto find_name = [&](std::string_view row) {
     Rows::ForEachIn(row, [&](const v1::Record& record) {
       if (record.has_header()) name = record.header().name();
     });
     return false;
-  });
+  };
+  try {
+    file.Read(JournalFile::kLog, find_name, 0);
+  } catch (const Unreadable&) {
+    if (!file.damage()) throw;
+  }
   return name;
-} catch (const Fault&) {
+} catch (const Fault& fault) {
+  if (fault.code() != v1::CODE_BUSY) list.add_troubles(fault.what());
   return "";
 }
 
@@ -102,7 +111,7 @@ v1::ListReply Broker::List(uid_t caller) const {
   v1::ListReply reply;
   for (const fs::path& path : shelf_.NamedOf(caller)) {
     const auto [name, running] =
-        hosted.contains(path) ? hosted[path] : std::pair(NameIn(path), false);
+        hosted.contains(path) ? hosted[path] : std::pair(NameIn(path, reply), false);
     std::error_code gone;
     const auto idle = fs::file_time_type::clock::now() - fs::last_write_time(path, gone);
     if (name.empty() || gone) continue;

@@ -6,22 +6,22 @@
 
 namespace lull {
 
-HostedJob::HostedJob(Facilities& facilities, const Shelf& shelf, JobKey key,
+HostedJob::HostedJob(JobKey key, const JobSettings& settings,
+                     std::unique_ptr<JobEnvironment> environment, Quota& quota,
                      std::function<void(Applicants)> on_gone)
-    : facilities_(facilities),
-      shelf_(shelf),
-      key_(std::move(key)),
+    : key_(std::move(key)),
+      environment_(std::move(environment)),
+      quota_(quota),
       created_(Now()),
       on_gone_(std::move(on_gone)),
-      job_(facilities.options.max_task_size),
-      deadline_(facilities.reactor,
-                [this] {
-                  job_.Expire(Now(), effects_);
-                  CarryOut();
-                }),
-      roll_call_(facilities.reactor, [this] { CallRoll(); }),
-      journal_(facilities.reactor, shelf.PathOf(key_), /*durable=*/!key_.name.empty(), job_,
-               effects_,
+      job_(settings),
+      deadline_(environment_->NewTimer([this] {
+        if (!journal_.closing()) Handle([&] { job_.Expire(Now(), effects_); });
+      })),
+      roll_call_(environment_->NewTimer([this] {
+        if (!journal_.closing()) Handle([&] { CallRoll(); });
+      })),
+      journal_(*environment_, job_, effects_,
                {.on_progress = [this] { OnJournalProgress(); },
                 .on_failure =
                     [this](const Fault& fault) {
@@ -30,36 +30,37 @@ HostedJob::HostedJob(Facilities& facilities, const Shelf& shelf, JobKey key,
                       Leave();
                     }}) {}
 
-HostedJob::~HostedJob() { facilities_.quota.Update(usage_, {}); }
+HostedJob::~HostedJob() { quota_.Update(usage_, {}); }
 
 void HostedJob::Receive(Link& link, v1::Request& request) {
   if (link.job == nullptr) {
     link.job = this;
     applicants_.push_back({&link, std::move(request)});
-    if (!reopened_) return Account();
-    AdmitApplicants();
+    reopened_ ? Handle([&] { AdmitApplicants(); }) : Account();
   } else if (link.member != 0) {
-    observers_.NoteRequestOf(link.member);
-    facilities_.quota.Describe(job_.pressure());
-    job_.Apply(Now(), link.member, request, effects_);
+    Handle([&] {
+      observers_.NoteRequestOf(link.member);
+      quota_.Describe(job_.pressure());
+      job_.Apply(Now(), link.member, request, effects_);
+    });
   } else if (inspectors_.Has(link)) {
-    inspectors_.Serve(link, request, journal_);
+    Handle([&] { inspectors_.Serve(link, request, journal_); });
   } else {
     Lose(link);
-    return link.Tell(
+    link.Tell(
         Fault(v1::CODE_INVALID, "a request came from a link that is no member").AsLastReply());
   }
-  CarryOut();
 }
 
 void HostedJob::OnJournalProgress() {
   if (journal_.closed()) return Leave();
-  if (!reopened_) Reopen();
-  while (!unstored_.empty() && unstored_.begin()->first <= journal_.stored()) {
-    Deliver(unstored_.extract(unstored_.begin()).mapped());
-  }
-  AdmitApplicants();
-  CarryOut();
+  Handle([&] {
+    if (!reopened_) Reopen();
+    while (!unstored_.empty() && unstored_.begin()->first <= journal_.stored()) {
+      Deliver(unstored_.extract(unstored_.begin()).mapped());
+    }
+    AdmitApplicants();
+  });
 }
 
 // Store, then answer.
@@ -82,16 +83,17 @@ void HostedJob::CarryOut() {
   }
   effects_.send.clear();
   if (observers_.size() > 0) observers_.Review(job_);
-  if (const auto deadline = job_.deadline()) deadline_.RingBy(*deadline);
+  if (const auto deadline = job_.deadline()) deadline_->RingBy(*deadline);
   journal_.Write(awaited);
   Account();
-  facilities_.note_change();
-  if (far_members_) {
-    far_members_->NoteChange();
-    if (!NeedsGate()) roll_call_.RingBy(Now());  // not here, since a trunk may be calling us
+  environment_->NoteChange();
+  if (port_) {
+    port_->NoteChange();
+    if (!NeedsGate()) roll_call_->RingBy(Now());  // not here, since a trunk may be calling us
   }
   if (attendees_.empty() && applicants_.empty() && inspectors_.size() == 0 && !AwaitsLatecomers()) {
-    journal_.Close(remove_ || key_.name.empty() || job_.ledger().header().id() == 0);
+    const bool worthless = !journal_.damage() && (key_.name.empty() || id() == 0);
+    journal_.Close(remove_ || worthless);
   }
 }
 
@@ -119,8 +121,8 @@ void HostedJob::Account() {
   const uint64_t links =
       attendees_.size() + applicants_.size() + observers_.size() + inspectors_.size();
   const Usage usage{reopened_ ? job_.ledger().bytes() : 0, journal_.bytes(),
-                    links - std::min(links, far_members_ ? far_members_->links() : 0)};
-  facilities_.quota.Update(std::exchange(usage_, usage), usage);
+                    links - std::min(links, port_ ? port_->links() : 0)};
+  quota_.Update(std::exchange(usage_, usage), usage);
 }
 
 void HostedJob::Remove() {
@@ -141,7 +143,7 @@ void HostedJob::Suspend() {
   const v1::Reply farewell = Fault(v1::CODE_NO_BROKER, "the broker is stopping").AsLastReply();
   observers_.Dismiss(farewell);
   inspectors_.Dismiss(farewell);
-  far_members_.reset();
+  port_.reset();
 }
 
 void HostedJob::Dismiss(const Fault& fault) {
@@ -157,18 +159,34 @@ void HostedJob::Dismiss(const Fault& fault) {
   remove_ = key_.name.empty() && reopened_;
 }
 
+// The core may have stopped in the middle of a change. What is stored is sound, and other jobs are
+// untouched.
+void HostedJob::Abandon() {
+  journal_.Abandon();
+  const Fault fault(v1::CODE_SYSTEM,
+                    "the broker ran out of memory; a named job resumes from what was confirmed");
+  Log("job {:016x}: {}", id(), fault.what());
+  Dismiss(fault);
+}
+
 void HostedJob::Leave() {
-  if (remove_) journal_.DeleteFile();
+  if (remove_) environment_->DeleteJournal();
   CloseGate();
   for (const Applicant& applicant : applicants_) applicant.link->job = nullptr;
-  CallCopy(on_gone_, std::move(applicants_));
+  std::exchange(on_gone_, nullptr)(std::move(applicants_));
 }
 
 std::optional<v1::JobStatus> HostedJob::Status() const {
   if (!reopened_ || journal_.closing()) return std::nullopt;
-  v1::JobStatus status = Report(job_, Now());
-  observers_.Amend(job_, status);
-  if (foreign_) PresumeDead(job_.ledger(), status);
+  const std::optional<Damage>& damage = journal_.damage();
+  v1::JobStatus status;
+  if (!damage || damage->resumable) {
+    status = Report(job_, Now());
+    observers_.Amend(job_, status);
+    if (foreign_ || damage) PresumeDead(job_.ledger(), status);
+  }
+  if (damage) status.set_damage(damage->fault.what());
+  status.set_name(key_.name);
   status.set_uid(key_.user);
   status.set_age_seconds(SecondsBetween(created_, Now()));
   return status;

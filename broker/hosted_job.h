@@ -8,9 +8,9 @@
 
 #include "core/job.h"
 #include "inspectors.h"
-#include "journal/shelf.h"
+#include "job_key.h"
 #include "observers.h"
-#include "span/far_members.h"
+#include "quota.h"
 
 namespace lull {
 
@@ -26,8 +26,8 @@ class HostedJob final : public Link::Owner {
   using Applicants = std::list<Applicant>;
 
   // `on_gone` must destroy the job. It gets those who came too late, to ask anew.
-  HostedJob(Facilities& facilities, const Shelf& shelf, JobKey key,
-            std::function<void(Applicants)> on_gone);
+  HostedJob(JobKey key, const JobSettings& settings, std::unique_ptr<JobEnvironment> environment,
+            Quota& quota, std::function<void(Applicants)> on_gone);
   ~HostedJob();
 
   void Receive(Link& link, v1::Request& request) override;
@@ -43,6 +43,7 @@ class HostedJob final : public Link::Owner {
   void Suspend();
 
   uint64_t id() const { return job_.ledger().header().id(); }
+  const Job& job() const { return job_; }
   bool running() const { return !attendees_.empty(); }
   // Empty while it is being loaded or closed.
   std::optional<v1::JobStatus> Status() const;
@@ -50,20 +51,25 @@ class HostedJob final : public Link::Owner {
  private:
   struct Attendee {
     Link* link = nullptr;  // null while it is away
-    std::optional<Watch> process;
+    std::unique_ptr<ProcessWatch> process;
     std::optional<Instant> due_back;     // if it is away, and we cannot see its process
     std::optional<v1::Welcome> welcome;  // goes with the first reply
     std::optional<uint64_t> paced_at;    // the journal's mark at its last pace
     std::string notice;                  // so does this
   };
 
+  // Runs an event, and then does what the core has asked for.
+  template <class Event>
+  void Handle(Event event);
   void OnJournalProgress();
   void Reopen();
   void TakeUpMembers();
   void AdmitApplicants();
   bool Admit(Link& link, v1::Request& request);
   std::optional<std::string> Launch(const v1::Join& join);
-  void WatchProcess(MemberId member, Fd process);
+  void ReportDamage(const v1::Join& join);
+  std::unique_ptr<ProcessWatch> WatchProcess(pid_t pid, const std::shared_ptr<MemberId>& member);
+  void LookFor(const Member& member);
   void Bury(MemberId member);
   void Expect(MemberId member, Instant::duration within);
   void CallRoll();
@@ -75,11 +81,13 @@ class HostedJob final : public Link::Owner {
   void Deliver(Delivery& delivery);
   void Account();
   void Dismiss(const Fault& fault);
+  void Abandon();
   void Leave();
+  Instant Now() const { return environment_->Now(); }
 
-  Facilities& facilities_;
-  const Shelf& shelf_;
   const JobKey key_;
+  const std::unique_ptr<JobEnvironment> environment_;
+  Quota& quota_;
   const Instant created_;
   Usage usage_;
   std::function<void(Applicants)> on_gone_;
@@ -96,10 +104,20 @@ class HostedJob final : public Link::Owner {
   Observers observers_;
   Inspectors inspectors_;
   std::multimap<uint64_t, Delivery> unstored_;  // each waits for the journal to reach a mark
-  std::optional<FarMembers> far_members_;       // while the job spans nodes
-  Alarm deadline_;
-  Alarm roll_call_;
+  std::unique_ptr<Port> port_;                  // while the job spans nodes
+  std::unique_ptr<Timer> deadline_;
+  std::unique_ptr<Timer> roll_call_;
   Journal journal_;  // last, since its thread uses the core
 };
+
+template <class Event>
+void HostedJob::Handle(Event event) {
+  try {
+    event();
+    CarryOut();
+  } catch (const std::bad_alloc&) {
+    Abandon();
+  }
+}
 
 }  // namespace lull

@@ -13,38 +13,42 @@ constexpr int kSilencesForLatecomers = 4;
 
 void HostedJob::Mislay(Link& link) {
   Unlink(link);
-  if (link.member != 0) {
+  Handle([&] {
+    if (link.member == 0) return;
     job_.Interrupt(Now(), link.member, effects_);
-    Expect(link.member, SilenceOf(far_members_->home()));
-  }
-  CarryOut();
+    Expect(link.member, SilenceOf(port_->home()));
+  });
 }
 
 void HostedJob::Expect(MemberId member, Instant::duration within) {
-  roll_call_.RingBy(*(attendees_[member].due_back = Now() + within));
+  roll_call_->RingBy(*(attendees_[member].due_back = Now() + within));
 }
 
 void HostedJob::CallRoll() {
   std::vector<MemberId> overdue;
   for (const auto& [member, attendee] : attendees_) {
     if (!attendee.due_back) continue;
-    *attendee.due_back <= Now() ? overdue.push_back(member) : roll_call_.RingBy(*attendee.due_back);
+    *attendee.due_back <= Now() ? overdue.push_back(member)
+                                : roll_call_->RingBy(*attendee.due_back);
   }
+  std::ranges::sort(overdue);
   for (const MemberId member : overdue) {
+    if (const Member& absent = job_.ledger().members().at(member); absent.arrival.birth() != 0) {
+      LookFor(absent);
+      continue;
+    }
     attendees_.erase(member);
     job_.GiveUp(Now(), member, effects_);
-    if (far_members_)
-      latecomers_until_ = Now() + kSilencesForLatecomers * SilenceOf(far_members_->home());
+    if (port_) latecomers_until_ = Now() + kSilencesForLatecomers * SilenceOf(port_->home());
   }
-  if (Now() < latecomers_until_) roll_call_.RingBy(latecomers_until_);
+  if (Now() < latecomers_until_) roll_call_->RingBy(latecomers_until_);
   AdmitApplicants();
-  if (far_members_ && !NeedsGate()) CloseGate();
-  CarryOut();
+  if (port_ && !NeedsGate()) CloseGate();
 }
 
 void HostedJob::OpenGate(const v1::Home& home) {
-  far_members_.emplace(facilities_, home, *this);
-  shelf_.NoteSpanning(key_, true);
+  port_ = environment_->OpenPort(home, *this);
+  environment_->NoteSpanning(true);
 }
 
 // If the job has ended well without them, they should hear that, and not fail the whole launch.
@@ -68,9 +72,9 @@ bool HostedJob::NeedsGate() const {
 }
 
 void HostedJob::CloseGate() {
-  if (far_members_) far_members_->Dismiss(NoSuchJob(key_));
-  far_members_.reset();
-  shelf_.NoteSpanning(key_, false);
+  if (port_) port_->Dismiss(NoSuchJob(key_));
+  port_.reset();
+  environment_->NoteSpanning(false);
 }
 
 }  // namespace lull

@@ -4,8 +4,7 @@
 #include "hosted_job.h"
 #include "log.h"
 #include "net/tcp.h"
-#include "process.h"
-#include "wire/node_identity.h"
+#include "wire/protocol.h"
 
 namespace lull {
 namespace {
@@ -14,41 +13,56 @@ namespace {
 constexpr std::chrono::seconds kRecovery{5};
 // For a member whose process we cannot see, and that has not returned from a restart.
 constexpr std::chrono::seconds kTimeToReturn{10};
+// Between tries to watch a process, while we are out of descriptors.
+constexpr std::chrono::seconds kTimeToLookAgain{1};
 
 }  // namespace
 
 void HostedJob::Reopen() {
   reopened_ = true;
+  if (const std::optional<Damage>& damage = journal_.damage()) {
+    Log("{}", damage->fault.what());
+    if (key_.name.empty()) journal_.SetAside();
+    return;
+  }
   foreign_ = !key_.name.empty() && job_.ledger().owners_present() > 0 &&
-             job_.ledger().header().node() != NodeIdentity();
+             job_.ledger().header().node() != environment_->node();
   if (!foreign_) TakeUpMembers();
 }
 
 void HostedJob::TakeUpMembers() {
   const v1::Home& home = job_.ledger().header().home();
   try {
-    if (home.node() == NodeIdentity() && !job_.ledger().present().empty()) OpenGate(home);
+    if (home.node() == environment_->node() && !job_.ledger().present().empty()) OpenGate(home);
   } catch (const Fault& fault) {
     Log("{}", fault.what());
   }
-  job_.Reopen(Now() +
-              std::max<Instant::duration>(kRecovery, far_members_ ? SilenceOf(home) : kRecovery));
-  std::vector<MemberId> dead;
-  for (const Member* member : job_.ledger().present()) {
-    const v1::Arrival& arrival = member->arrival;
-    const auto pid = static_cast<pid_t>(arrival.pid());
-    // Opened first, so that the birth is that of the process that we then watch.
-    Fd process = OpenProcess(pid);
-    if (arrival.nonce() == 0 || (arrival.relayed() && !far_members_) ||
-        (arrival.birth() != 0 && (!process || BirthOf(pid) != arrival.birth()))) {
-      dead.push_back(member->id);
-    } else if (arrival.birth() != 0) {
-      WatchProcess(member->id, std::move(process));
+  job_.Reopen(Now() + std::max<Instant::duration>(kRecovery, port_ ? SilenceOf(home) : kRecovery));
+  std::vector<MemberId> before;
+  for (const Member* member : job_.ledger().present()) before.push_back(member->id);
+  for (const MemberId id : before) {
+    const Member& member = job_.ledger().members().at(id);
+    if (member.arrival.nonce() == 0 || (member.arrival.relayed() && !port_)) {
+      job_.Lose(Now(), id, effects_);
+    } else if (member.arrival.birth() != 0) {
+      LookFor(member);
     } else {
-      Expect(member->id, arrival.relayed() ? SilenceOf(far_members_->home()) : kTimeToReturn);
+      Expect(id, member.arrival.relayed() ? SilenceOf(port_->home()) : kTimeToReturn);
     }
   }
-  for (const MemberId member : dead) job_.Lose(Now(), member, effects_);
+}
+
+// Watches the process of a member from before a restart, or buries the member if that has ended.
+void HostedJob::LookFor(const Member& member) try {
+  auto process =
+      WatchProcess(static_cast<pid_t>(member.arrival.pid()), std::make_shared<MemberId>(member.id));
+  Attendee& attendee = attendees_[member.id];
+  if (process == nullptr || process->birth() != member.arrival.birth()) return Bury(member.id);
+  attendee.process = std::move(process);
+  attendee.due_back.reset();
+} catch (const Fault& fault) {
+  if (!attendees_.contains(member.id)) Log("{}", fault.what());
+  Expect(member.id, kTimeToLookAgain);
 }
 
 void HostedJob::AdmitApplicants() {
@@ -66,6 +80,19 @@ void HostedJob::AdmitApplicants() {
 // False if the link must wait longer.
 bool HostedJob::Admit(Link& link, v1::Request& request) {
   const v1::Join& join = request.join();
+  CheckUnderstood(join);
+  if (journal_.damage() && !key_.name.empty() && join.has_inspect()) {
+    inspectors_.Add(link);
+    return true;
+  }
+  if (journal_.damage()) {
+    ReportDamage(join);
+    return false;
+  }
+  if (const std::string& damage = job_.ledger().header().damage();
+      !damage.empty() && !join.has_inspect() && (!join.has_launch() || join.returning())) {
+    throw Fault(v1::CODE_STORAGE, "{}", damage);
+  }
   if (foreign_ && !join.has_inspect()) {
     if (!join.has_launch() || join.returning()) {
       throw Fault(v1::CODE_NO_JOB,
@@ -93,14 +120,22 @@ bool HostedJob::Admit(Link& link, v1::Request& request) {
   }
 
   v1::Arrival arrival;
-  Fd process = link.relayed() ? Fd() : OpenProcess(link.peer().pid);
+  const auto watched = std::make_shared<MemberId>();
+  // A forked child keeps the socket open, so the process is watched too. That of a member that
+  // returns is watched already, or else must not be the reason to turn it away.
+  std::unique_ptr<ProcessWatch> process;
+  try {
+    if (!link.relayed()) process = WatchProcess(link.peer().pid, watched);
+  } catch (const Fault&) {
+    if (!join.returning()) throw;
+  }
   arrival.set_pid(link.peer().pid);
-  arrival.set_birth(process ? BirthOf(link.peer().pid) : 0);
+  arrival.set_birth(process ? process->birth() : 0);
   arrival.set_relayed(link.relayed());
   const bool known = job_.Knows(join);
   v1::Welcome welcome = job_.Admit(Now(), join, arrival, effects_);
   if (join.launch().spans_nodes()) *welcome.mutable_home() = job_.ledger().header().home();
-  link.member = welcome.ticket().member();
+  *watched = link.member = welcome.ticket().member();
   Attendee& attendee = attendees_[link.member];
   // It has returned before we saw its old link break. It will ask again for what that was to get.
   if (attendee.link != nullptr) attendee.link->HangUp();
@@ -113,17 +148,37 @@ bool HostedJob::Admit(Link& link, v1::Request& request) {
   attendee.due_back.reset();
   attendee.welcome = welcome;
   attendee.notice = *notice;
-  // A forked child keeps the socket open, so the process is watched too.
-  if (process) WatchProcess(link.member, std::move(process));
+  if (process) attendee.process = std::move(process);
 
   if (join.returning()) {
     effects_.send.push_back({.to = link.member});
   } else {
     if (request.wait_case() == v1::Request::WAIT_NOT_SET) request.set_sync(true);
-    facilities_.quota.Describe(job_.pressure());
+    quota_.Describe(job_.pressure());
     job_.Apply(Now(), link.member, request, effects_);
   }
   return true;
+}
+
+// Tells whoever would change a damaged job: by throwing, or by the journal's failure. Only a launch
+// gets the job going again, and it too is refused, so that no run ends well without a word.
+void HostedJob::ReportDamage(const v1::Join& join) {
+  if (key_.name.empty()) return;
+  const Damage damage = *journal_.damage();
+  const bool launches = join.has_launch() && !join.returning();
+  if (launches && !damage.resumable) return journal_.SetAside();
+  const std::string message =
+      fmt::format("{}; `lull results` prints what is intact, and a new launch {}",
+                  damage.fault.what(), damage.resumable ? "resumes from that" : "sets it aside");
+  if (launches) {
+    journal_.AcceptDamage();
+    job_.Reopen(Now());
+    while (!job_.ledger().present().empty()) {
+      job_.Lose(Now(), job_.ledger().present().front()->id, effects_);
+    }
+    job_.NoteDamage(Now(), message, effects_);
+  }
+  throw Fault(v1::CODE_STORAGE, "{}", message);
 }
 
 // Returns what to tell the user, or nothing if the job's history is still being read.
@@ -139,17 +194,17 @@ std::optional<std::string> HostedJob::Launch(const v1::Join& join) {
                 key_.name);
   }
   const std::optional<Rows> history =
-      journal_.TakeHistory(!join.launch().only_submits(), facilities_.quota.max_memory());
+      journal_.TakeHistory(!join.launch().only_submits(), quota_.max_memory());
   if (!history) return std::nullopt;
   uint64_t id = key_.id;
   while (id == 0) Checked(getrandom(&id, sizeof id, 0), "draw a job id");
   v1::Header header;
   header.set_id(id);
   header.set_name(key_.name);
-  header.set_node(NodeIdentity());
+  header.set_node(environment_->node());
   header.set_ranks(std::max(join.launch().size(), 1U));
-  if (join.launch().spans_nodes() && !far_members_) OpenGate({});
-  if (far_members_) *header.mutable_home() = far_members_->home();
+  if (join.launch().spans_nodes() && !port_) OpenGate({});
+  if (port_) *header.mutable_home() = port_->home();
   std::string notice = job_.Launch(Now(), header, *history, effects_);
   journal_.NoteLaunch();
   Log("job {:016x} of user {} starts with {} ranks", job_.ledger().header().id(), key_.user,
@@ -157,11 +212,14 @@ std::optional<std::string> HostedJob::Launch(const v1::Join& join) {
   return join.launch().only_submits() ? "" : notice;
 }
 
-void HostedJob::WatchProcess(MemberId member, Fd process) {
-  attendees_[member].process.emplace(facilities_.reactor, std::move(process), [this, member] {
-    if (Link* link = attendees_.at(member).link) link->Drain();
-    if (attendees_.contains(member)) Bury(member);
-    CarryOut();
+// `member` may be filled in later, but before the next event.
+std::unique_ptr<ProcessWatch> HostedJob::WatchProcess(pid_t pid,
+                                                      const std::shared_ptr<MemberId>& member) {
+  return environment_->WatchProcess(pid, [this, member] {
+    Handle([&] {
+      if (Link* link = attendees_.at(*member).link) link->Drain();
+      if (attendees_.contains(*member)) Bury(*member);
+    });
   });
 }
 
@@ -175,8 +233,10 @@ void HostedJob::Unlink(Link& link) {
 
 void HostedJob::Lose(Link& link) {
   Unlink(link);
-  if (link.member != 0) Bury(link.member);
-  reopened_ ? CarryOut() : Account();
+  if (!reopened_) return Account();
+  Handle([&] {
+    if (link.member != 0) Bury(link.member);
+  });
 }
 
 void HostedJob::Bury(MemberId member) {

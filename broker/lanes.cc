@@ -102,6 +102,8 @@ bool Lane::Pump() {
       spin_time_ = &after_request_;
       owner_.OnLaneRequest(request);
     }
+  } catch (const std::bad_alloc&) {
+    owner_.OnLaneGarbled(Fault(v1::CODE_SYSTEM, "the broker has no memory for this request"));
   } catch (const Fault& fault) {
     owner_.OnLaneGarbled(fault);
   }
@@ -137,7 +139,7 @@ bool Lane::TryToRest() {
 }
 
 Lanes::Lanes(Reactor& reactor, const Options& options)
-    : reactor_(reactor), max_message_size_(MaxMessageSize(options.max_task_size)) {
+    : reactor_(reactor), max_message_size_(MaxMessageSize(options.job.max_task_size)) {
   reactor.SetPoller([this] { return Poll(); });
 }
 

@@ -12,6 +12,8 @@
 namespace lull {
 namespace {
 
+constexpr std::chrono::seconds kTimeToExit{60};
+
 [[noreturn]] void RefuseSecondDaemon(const std::string& path) {
   throw Fault(v1::CODE_BUSY,
               "another broker is listening on {}; use it, or choose another --socket",
@@ -19,12 +21,18 @@ namespace {
 }
 
 // The lock decides between daemons that start at the same moment. Its file stays behind, because
-// removing it would let two daemons lock two different files.
+// removing it would let two daemons lock two different files; its sticky bit tells
+// systemd-tmpfiles so.
 Fd Lock(const std::string& path) {
-  Fd lock(Checked(open((path + ".lock").c_str(), O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600),
-                  fmt::format("create {}.lock", Printable(path))));
-  if (flock(*lock, LOCK_EX | LOCK_NB) != 0) RefuseSecondDaemon(path);
-  return lock;
+  Fd lock(Checked(
+      open((path + ".lock").c_str(), O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, S_ISVTX | 0600),
+      fmt::format("create {}.lock", Printable(path))));
+  // A daemon that has the lock and does not listen is starting, or storing its jobs to exit.
+  for (const Instant limit = Now() + kTimeToExit; !IsListening(path) && Now() < limit;) {
+    if (flock(*lock, LOCK_EX | LOCK_NB) == 0) return lock;
+    std::this_thread::sleep_for(std::chrono::milliseconds(10));
+  }
+  RefuseSecondDaemon(path);
 }
 
 void RemoveStaleSocket(const std::string& path) {
@@ -46,7 +54,7 @@ Listener::Listener(const Options& options) : path_(options.socket) {
       throw Fault(v1::CODE_INVALID, "no socket to listen on; give --socket, or start lull.socket");
     }
   } else {
-    if (ConnectTo(path_)) RefuseSecondDaemon(path_);
+    if (IsListening(path_)) RefuseSecondDaemon(path_);
     lock_ = Lock(path_);
     RemoveStaleSocket(path_);
     socket_ = ListenOn(path_);

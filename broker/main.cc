@@ -15,6 +15,7 @@
 #include "log.h"
 #include "rpc/server.h"
 #include "systemd.h"
+#include "wire/grpc_threads.h"
 #include "wire/text.h"
 
 namespace lull {
@@ -40,6 +41,22 @@ void KeepFreedMemory() {
   mallopt(M_MMAP_THRESHOLD, 32 << 20);
   mallopt(M_TRIM_THRESHOLD, 128 << 20);
   mallopt(M_ARENA_MAX, 1);
+}
+
+// A job or a lane that runs out of memory ends alone. Anywhere else, that leaves the daemon's state
+// unknown. It is no bug to dump core for, and the members will return to the next daemon.
+void ExitWhenOutOfMemory() {
+  static const std::terminate_handler usual = std::set_terminate([] {
+    try {
+      if (std::current_exception()) throw;
+    } catch (const std::bad_alloc&) {
+      std::fputs("lulld: out of memory; exiting\n", stderr);
+      _exit(v1::CODE_SYSTEM);
+    } catch (...) {
+      usual();
+    }
+    usual();
+  });
 }
 
 // Stops the daemon once it has had no member and no new connection for a while.
@@ -76,11 +93,13 @@ void Serve(Options options) {
   }
   AllowManyDescriptors();
   KeepFreedMemory();
+  ExitWhenOutOfMemory();
   // Debian builds Abseil with this check on, and gRPC pays for it on every lock.
   absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
   Reactor reactor;
   Listener listener(options);
   const Watch signals(reactor, StopSignals(), [&] { reactor.Quit(); });
+  CheckRoomForGrpcThreads();
   Broker broker(reactor, options);
   Peers peers(2 * options.max_user_connections);
   Lanes lanes(reactor, options);
@@ -123,11 +142,9 @@ int main(int argc, char** argv) {
   try {
     lull::Serve(lull::ParseOptions(argc, argv));
     return 0;
-  } catch (const lull::Fault& fault) {
+  } catch (const std::exception& error) {
+    const lull::Fault fault = lull::AsFault(error);
     lull::Log("{}", fault.what());
     return fault.code();
-  } catch (const std::exception& error) {
-    lull::Log("{}", lull::Printable(error.what()));
-    return lull::v1::CODE_SYSTEM;
   }
 }

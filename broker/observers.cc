@@ -25,7 +25,7 @@ void Observers::Review(Job& job) {
     const auto member = job.ledger().members().find(wish.watch().member().member());
     const bool over = wish.has_watch() ? member == job.ledger().members().end() ||
                                              member->second.presence != Member::kPresent
-                                       : job.ledger().ranks_present() == 0;
+                                       : job.ledger().ranks_present() == 0 || job.IsOutdated(wish);
     if (over || (wish.has_watch() && !observer.told && job.IsReady(wish.watch()))) {
       observer.told = true;
       v1::Reply reply;

@@ -4,10 +4,10 @@
 #include <absl/strings/numbers.h>
 #include <absl/strings/str_replace.h>
 #include <absl/strings/str_split.h>
-#include <unistd.h>
 
 #include <CLI/CLI.hpp>
 
+#include "available_memory.h"
 #include "wire/exit_codes.h"
 #include "wire/rules.h"
 #include "wire/text.h"
@@ -84,11 +84,13 @@ Options ParseOptions(int argc, char** argv) {
         ->type_name("SIZE")
         ->default_str(HumanBytes(limit));
   };
-  options.max_user_memory = sysconf(_SC_PHYS_PAGES) / 4 * sysconf(_SC_PAGESIZE);
-  add_size("max-task-size", options.max_task_size, "The largest task or result.")
+  options.max_user_memory = AvailableMemory() / 4;
+  // A task is copied several times on its way, and gRPC aborts if it cannot do so.
+  options.job.max_task_size = std::min(options.job.max_task_size, options.max_user_memory / 4);
+  add_size("max-task-size", options.job.max_task_size, "The largest task or result.")
       ->check(CLI::Range(uint64_t{1} << 10, kLargestTaskLimit).description(""));
   add_size("max-user-memory", options.max_user_memory,
-           "For one user's tasks and results; a quarter of the node's.");
+           "For one user's tasks and results; a quarter of what lulld may have.");
   add_size("max-user-disk", options.max_user_disk, "For one user's journals.");
   add_limit("max-user-jobs", options.max_user_jobs, "One user's jobs, running and stored.");
   add_limit("max-user-connections", options.max_user_connections,

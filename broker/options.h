@@ -4,6 +4,8 @@
 #include <cstdint>
 #include <string>
 
+#include "core/settings.h"
+
 namespace lull {
 
 struct Options {
@@ -15,7 +17,7 @@ struct Options {
   std::string interface;                // empty for all
   std::pair<uint32_t, uint32_t> ports;  // first and last, or zeros for any
   uint32_t host_timeout_seconds = 45;
-  uint64_t max_task_size = 64 << 20;
+  JobSettings job;
   uint64_t max_user_memory = 0;
   uint64_t max_user_disk = uint64_t{1} << 40;
   uint64_t max_user_jobs = 4096;

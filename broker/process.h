@@ -10,7 +10,7 @@
 namespace lull {
 
 // Readable once the process has ended. Empty if it has already, or is in a pid namespace that we
-// cannot see.
+// cannot see. Both functions throw a Fault if we lack the descriptors or the memory to tell.
 Fd OpenProcess(pid_t pid);
 
 // Tells the process from every other that has had or will have its pid, on any node. Zero if

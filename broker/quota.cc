@@ -35,7 +35,7 @@ void Quota::Describe(Pressure& pressure) const {
 }
 
 bool Quota::Overdrawn() const {
-  return total_.memory > 2 * (limits_.max_user_memory + MaxMessageSize(limits_.max_task_size));
+  return total_.memory > 2 * (limits_.max_user_memory + MaxMessageSize(limits_.job.max_task_size));
 }
 
 void Quota::CheckLink() const {

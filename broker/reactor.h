@@ -14,7 +14,7 @@
 #include <optional>
 #include <thread>
 
-#include "core/effects.h"
+#include "job_environment.h"
 #include "wire/fd.h"
 
 namespace lull {
@@ -106,17 +106,15 @@ class Watch {
   int epoll_;
 };
 
-// Calls a handler once, some time after it was asked to. While it is not set, nothing runs.
-class Alarm {
+// The real Timer.
+class Alarm final : public Timer {
  public:
   Alarm(Reactor& reactor, std::function<void()> handler);
 
-  // Makes it ring at `when` or earlier; the handler must check the time. Deadlines mostly move
-  // later, and this way that costs no system call.
-  void RingBy(Instant when);
-  // Does nothing if it is set already.
-  void RingWithin(Instant::duration delay) {
-    if (!due_) RingBy(Instant::clock::now() + delay);
+  // Deadlines mostly move later, and that costs no system call.
+  void RingBy(Instant when) override;
+  void RingWithin(Instant::duration delay) override {
+    if (!due_) RingBy(Now() + delay);
   }
 
  private:

@@ -1,11 +1,12 @@
 # What the library and the command share.
 add_library(lull_client STATIC
-  client.cc client_results.cc connection.cc environment.cc keeper.cc lane_end.cc lifetime.cc
-  locate.cc private_broker.cc session.cc session_joining.cc stream.cc subprocess.cc watcher.cc)
+  accounts.cc client.cc environment.cc fork.cc joiner.cc keeper.cc lane_end.cc locate.cc
+  private_broker.cc resend_log.cc session.cc socket_connection.cc socket_transport.cc stream.cc
+  subprocess.cc watcher.cc)
 target_include_directories(lull_client PUBLIC . include)
 target_link_libraries(lull_client PUBLIC lull_wire gRPC::grpc++ Threads::Threads ${CMAKE_DL_LIBS})
 
-add_library(lull SHARED api_membership.cc api_tasks.cc boundary.cc)
+add_library(lull SHARED api_membership.cc api_tasks.cc api_unsized.cc at_exit.cc boundary.cc)
 target_sources(lull PUBLIC FILE_SET HEADERS BASE_DIRS include
   FILES include/lull/bridge.h include/lull/lull.h include/lull/lull.hpp
   include/lull/payload.hpp include/lull/task.hpp)

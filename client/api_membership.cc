@@ -23,6 +23,7 @@ struct Route {
     message.ParseFromArray(invitation.bytes, static_cast<int>(invitation.size));
     job = message.job();
     join.set_job(message.name());
+    join.set_launcher(message.launcher());
     spans_nodes = message.has_home();
     broker = spans_nodes ? BrokerFor(message.name()) : message.broker();
     if (spans_nodes &&
@@ -48,7 +49,8 @@ bool Outlast(const Route& route, void (*progress)()) {
   *request.mutable_join() = route.join;
   request.mutable_join()->set_outlast(route.job);
   stream.Send(request.SerializeAsString());
-  for (auto nap = 1000us; !stream.AwaitReadable(nap); nap = std::min(nap + nap / 8, 2'000'000us)) {
+  for (auto nap = 1000us; !stream.AwaitReadable(Clock::now() + nap);
+       nap = std::min(nap + nap / 8, 2'000'000us)) {
     progress();
   }
   v1::Reply reply;
@@ -108,6 +110,7 @@ lull_code lull_bridge_launch(const char* job, int ranks, int spans_nodes,
     v1::Invitation message;
     const v1::Welcome& welcome = launcher->session().welcome();
     message.set_job(welcome.ticket().job());
+    message.set_launcher(welcome.ticket().member());
     message.set_name(launcher->session().NewJoin().job());
     if (welcome.has_home()) *message.mutable_home() = welcome.home();
     *message.mutable_broker() = launcher->session().broker();
@@ -129,7 +132,11 @@ lull_code lull_bridge_join(const lull_invitation* invitation, int rank, lull_cli
 }
 
 lull_code lull_bridge_leave(lull_client* client) {
-  return With(client, [](lull_client& self) { self.session().Leave(); });
+  if (lull::IsForkedChild()) return LULL_OK;
+  const bool knew = client->knows_of_end;
+  const lull_code code = With(client, [](lull_client& self) { self.Leave(); });
+  if (code != LULL_OK && !knew) lull::FailAtExit(code, lull_error());
+  return code;
 }
 
 void lull_bridge_outlast(const lull_invitation* invitation, void (*progress)(void)) {
@@ -143,7 +150,14 @@ void lull_bridge_outlast(const lull_invitation* invitation, void (*progress)(voi
 lull_code lull_detach(lull_client* client) {
   if (lull::IsForkedChild()) return LULL_OK;  // the membership is the parent's
   const std::unique_ptr<lull_client> owned(client);
-  const lull_code code = lull_bridge_leave(client);
+  const lull_code code = With(client, [](lull_client& self) { self.Leave(); });
   if (owned && owned->hooks.on_detach != nullptr) owned->hooks.on_detach(client);
   return code;
+}
+
+void lull_release(lull_client* client) {
+  if (client == nullptr) return;
+  lull_bridge_leave(client);
+  lull_return_errors(client);  // it has been reported
+  lull_detach(client);
 }

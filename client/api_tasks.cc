@@ -20,19 +20,19 @@ std::span<T> GivenRoom(T* items, size_t most, std::string_view name) {
   return GivenArray(items, most, name);
 }
 
-lull_options OrDefaults(const lull_options* options) {
-  return options != nullptr ? *options : lull_options{};
-}
-
-lull_code Change(lull_client* client, lull::v1::Change::Kind kind, const char* name, double operand,
-                 const lull_options* options) {
-  return With(client, [&](Client& self) {
-    lull::v1::Change change;
-    change.set_kind(kind);
-    change.set_name(Given(name, "name"));
-    change.set_operand(operand);
-    self.Change(change, OrDefaults(options).parent);
-  });
+// A program knows the options of the header that it was built with, which may be older or newer.
+lull_options Known(const lull_options* options, size_t size) {
+  lull_options known{};
+  if (options == nullptr) return known;
+  const std::string_view bytes(reinterpret_cast<const char*>(options), size);
+  if (bytes.find_first_not_of('\0', sizeof known) != std::string_view::npos) {
+    throw lull::Fault(lull::v1::CODE_UNSUPPORTED,
+                      "the program sets an option that is newer than this library, Lull {}; run it "
+                      "with the Lull that it was built against",
+                      LULL_VERSION);
+  }
+  bytes.copy(reinterpret_cast<char*>(&known), sizeof known);
+  return known;
 }
 
 lull::v1::Configure SettingsOf(const char* queue) {
@@ -43,17 +43,12 @@ lull::v1::Configure SettingsOf(const char* queue) {
 
 }  // namespace
 
-lull_code lull_submit(lull_client* client, const char* queue, const void* data, size_t size,
-                      const lull_options* options, lull_id* id) {
-  const lull_bytes task{data, size};
-  return lull_submit_many(client, queue, &task, 1, options, id);
-}
-
-lull_code lull_submit_many(lull_client* client, const char* queue, const lull_bytes* tasks,
-                           size_t count, const lull_options* options, lull_id* ids) {
+lull_code lull_submit_sized(lull_client* client, const char* queue, const lull_bytes* tasks,
+                            size_t count, const lull_options* options, size_t options_size,
+                            lull_id* ids) {
   return With(client, [&](Client& self) {
-    const lull_id first =
-        self.Submit(Given(queue, "queue"), GivenArray(tasks, count, "tasks"), OrDefaults(options));
+    const lull_id first = self.Submit(Given(queue, "queue"), GivenArray(tasks, count, "tasks"),
+                                      Known(options, options_size));
     if (ids != nullptr) std::iota(ids, ids + count, first);
   });
 }
@@ -93,10 +88,14 @@ lull_code lull_finish_many(lull_client* client, const lull_id* ids, const lull_b
 }
 
 lull_code lull_fail(lull_client* client, lull_id id, const char* why) {
-  return With(client, [&](Client& self) {
+  // Destructors call this, and cannot pass an error on.
+  const bool knew = client != nullptr && client->knows_of_end;
+  const lull_code code = With(client, [&](Client& self) {
     const lull_bytes reason{why, std::strlen(Given(why, "why"))};
     self.Finish({&id, 1}, {&reason, 1}, true);
   });
+  if (code != LULL_OK && client != nullptr) client->knows_of_end = knew;
+  return code;
 }
 
 lull_code lull_collect(lull_client* client, const char* queue, double seconds,
@@ -171,22 +170,13 @@ lull_code lull_value_get(lull_client* client, const char* name, double* value) {
   return With(client, [&](Client& self) { self.Get(Given(name, "name"), *Given(value, "value")); });
 }
 
-lull_code lull_value_set(lull_client* client, const char* name, double value,
-                         const lull_options* options) {
-  return Change(client, lull::v1::Change::SET, name, value, options);
-}
-
-lull_code lull_value_add(lull_client* client, const char* name, double value,
-                         const lull_options* options) {
-  return Change(client, lull::v1::Change::ADD, name, value, options);
-}
-
-lull_code lull_value_min(lull_client* client, const char* name, double value,
-                         const lull_options* options) {
-  return Change(client, lull::v1::Change::MIN, name, value, options);
-}
-
-lull_code lull_value_max(lull_client* client, const char* name, double value,
-                         const lull_options* options) {
-  return Change(client, lull::v1::Change::MAX, name, value, options);
+lull_code lull_value_change_sized(lull_client* client, lull_change kind, const char* name,
+                                  double value, const lull_options* options, size_t options_size) {
+  return With(client, [&](Client& self) {
+    lull::v1::Change change;
+    change.set_kind(static_cast<lull::v1::Change::Kind>(kind));
+    change.set_name(Given(name, "name"));
+    change.set_operand(value);
+    self.Change(change, Known(options, options_size).parent);
+  });
 }

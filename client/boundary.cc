@@ -1,7 +1,5 @@
 #include "boundary.h"
 
-#include "wire/text.h"
-
 namespace {
 
 thread_local std::string last_error;
@@ -21,18 +19,10 @@ lull_code lull_return_errors(lull_client* client) {
 
 void lull_bridge_hook(lull_client* client, const lull_hooks* hooks) { client->hooks = *hooks; }
 
-lull_code lull::ReportException(const lull_hooks* hooks) {
-  lull_code code = LULL_SYSTEM;
-  try {
-    throw;
-  } catch (const Fault& fault) {
-    code = static_cast<lull_code>(fault.code());
-    last_error = fault.what();
-  } catch (const std::bad_alloc&) {
-    last_error = "out of memory";
-  } catch (const std::exception& error) {
-    last_error = Printable(error.what());
-  }
+lull_code lull::Report(const std::exception& error, const lull_hooks* hooks) {
+  const Fault fault = AsFault(error);
+  const auto code = static_cast<lull_code>(fault.code());
+  last_error = fault.what();
   if (hooks != nullptr && hooks->on_error != nullptr) hooks->on_error(code);
   return code;
 }

@@ -3,11 +3,19 @@
 
 #include <lull/bridge.h>
 
+#include "at_exit.h"
 #include "client.h"
-#include "lifetime.h"
+#include "fork.h"
 
 struct lull_client : lull::Client {
-  using Client::Client;
+  lull_client(lull::v1::Address broker, lull::v1::Join join)
+      : Client(std::move(broker), std::move(join)) {
+    lull::SyncAtExit(*this);
+  }
+  ~lull_client() { lull::ForgetAtExit(*this); }
+
+  // A call has given the program the error that ended the membership.
+  std::atomic<bool> knows_of_end = false;
   lull_hooks hooks{};
   std::shared_ptr<std::atomic<uint32_t>> clones = std::make_shared<std::atomic<uint32_t>>();
 };
@@ -26,8 +34,8 @@ std::span<T> GivenArray(T* items, size_t count, std::string_view name) {
   return {count == 0 ? items : Given(items, name), count};
 }
 
-// Makes the exception that is being handled this thread's last error.
-lull_code ReportException(const lull_hooks* hooks);
+// Makes the exception this thread's last error.
+lull_code Report(const std::exception& error, const lull_hooks* hooks);
 
 // Runs `action`, which returns a lull_code or nothing.
 template <class Action>
@@ -40,16 +48,23 @@ lull_code Guarded(const lull_hooks* hooks, Action action) {
     } else {
       return action();
     }
-  } catch (const std::exception&) {
-    return ReportException(hooks);
+  } catch (const std::exception& error) {
+    return Report(error, hooks);
   }
 }
 
 // The same for an action that takes the client.
 template <class Action>
 lull_code With(lull_client* client, Action action) {
-  return Guarded(client != nullptr ? &client->hooks : nullptr,
-                 [&] { return action(*Given(client, "client")); });
+  return Guarded(client != nullptr ? &client->hooks : nullptr, [&] {
+    Given(client, "client");
+    try {
+      return action(*client);
+    } catch (const std::exception&) {
+      client->knows_of_end = client->session().has_ended();
+      throw;
+    }
+  });
 }
 
 }  // namespace lull

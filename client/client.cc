@@ -1,5 +1,6 @@
 #include "client.h"
 
+#include "socket_transport.h"
 #include "wire/rules.h"
 #include "wire/text.h"
 
@@ -19,19 +20,47 @@ v1::Submit& Address(v1::Submit& submit, std::string_view queue, double priority)
   return submit;
 }
 
+lull_result ResultAt(const v1::Results& results, const Parcel& bytes, int at) {
+  return {.id = results.ids(at),
+          .parent = ParentAt(results, at),
+          .index = results.indexes(at),
+          .outcome = static_cast<lull_outcome>(results.outcomes(at)),
+          .data = bytes[at].data(),
+          .size = bytes[at].size()};
+}
+
 }  // namespace
 
-Client::Account& Client::AccountFor(std::string_view queue) {
-  if (recent_account_ != nullptr && recent_account_->queue == queue) return *recent_account_;
-  auto found = accounts_.find(queue);
-  if (found == accounts_.end()) {
-    CheckName("queue", queue);
-    found = accounts_.try_emplace(std::string(queue)).first;
-    found->second.queue = found->first;
-    found->second.first_id = FirstIdOf(session_.welcome().seat(), queue);
+Client::Client(v1::Address broker, v1::Join join)
+    : Client(std::make_unique<SocketTransport>(std::move(broker)), std::move(join)) {
+  ShowNotice();
+}
+
+Client::Client(std::unique_ptr<Transport> transport, v1::Join join)
+    : session_(std::move(transport), std::move(join),
+               [this](v1::Returned& returned) {
+                 for (const auto& [id, held] : held_) returned.add_held(id);
+               }),
+      next_id_(session_.welcome().first_id()),
+      accounts_(session_.welcome().seat()) {}
+
+void Client::Leave() {
+  session_.Leave();
+  ShowNotice();
+}
+
+void Client::ShowNotice() {
+  const std::string notice = session_.TakeNotice();
+  if (!notice.empty()) std::fprintf(stderr, "lull: %s\n", notice.c_str());
+}
+
+// Not while a task has children, whose ids must ascend.
+void Client::WrapIds() {
+  const TaskId within = WithinOwnRange(session_.welcome().first_id(), next_id_);
+  if (within != next_id_ &&
+      std::ranges::none_of(held_, [](const auto& entry) { return !!entry.second.offspring; })) {
+    next_id_ = within;
   }
-  recent_account_ = &found->second;
-  return found->second;
 }
 
 uint64_t Client::CheckPayloads(std::string_view noun, std::span<const lull_bytes> payloads) const {
@@ -75,11 +104,12 @@ v1::Update* Client::LastUpdate() {
 TaskId Client::Submit(std::string_view queue, std::span<const lull_bytes> tasks,
                       const lull_options& options) {
   const auto lock = session_.Enter();
-  Account& account = AccountFor(queue);
+  QueueAccount& account = accounts_.For(queue);
   CheckNumber("priority", options.priority);
   const uint64_t bytes = CheckPayloads("task", tasks);
   if (tasks.empty()) return 0;
 
+  WrapIds();
   if (Offspring* offspring = OffspringOf(options.parent, bytes + queue.size() + kBytesPerTask)) {
     auto& children = *offspring->finish->mutable_children();
     if (children.empty() || !Continues(*children.rbegin(), queue, options.priority) ||
@@ -90,7 +120,7 @@ TaskId Client::Submit(std::string_view queue, std::span<const lull_bytes> tasks,
     return std::exchange(next_id_, next_id_ + tasks.size());
   }
 
-  if (account.closed) RefuseClosedQueue(queue);
+  if (account.counts.closed != 0) RefuseClosedQueue(queue);
   for (auto task = tasks.begin(); task != tasks.end();) {
     v1::Update* update = LastUpdate();
     if (update == nullptr || !Continues(update->submit(), queue, options.priority)) {
@@ -105,12 +135,13 @@ TaskId Client::Submit(std::string_view queue, std::span<const lull_bytes> tasks,
     }
     session_.Post(run_bytes);
   }
-  return account.first_id + std::exchange(account.submitted, account.submitted + tasks.size());
+  return account.first_id +
+         std::exchange(account.counts.submitted, account.counts.submitted + tasks.size());
 }
 
 void Client::Close(std::string_view queue) {
   const auto lock = session_.Enter();
-  AccountFor(queue).closed = true;
+  accounts_.For(queue).counts.closed = 1;
   session_.next().add_updates()->mutable_close()->assign(queue);
   session_.next().set_sync(true);
   session_.Ask();
@@ -118,14 +149,16 @@ void Client::Close(std::string_view queue) {
 
 void Client::Stop(std::string_view queue) {
   const auto lock = session_.Enter();
-  AccountFor(queue);
-  session_.next().add_updates()->mutable_stop()->assign(queue);
+  accounts_.For(queue);
+  v1::Update& update = *session_.next().add_updates();
+  update.mutable_stop()->assign(queue);
+  for (const auto& [id, held] : held_) update.add_spared(id);
   session_.Post(queue.size());
 }
 
 void Client::Configure(const v1::Configure& settings) {
   const auto lock = session_.Enter();
-  AccountFor(settings.queue());
+  accounts_.For(settings.queue());
   *session_.next().add_updates()->mutable_configure() = settings;
   session_.next().set_sync(true);
   session_.Ask();
@@ -170,7 +203,7 @@ int Client::Descriptor(std::string_view queue, bool results) {
   v1::Join join = session_.NewJoin();
   v1::Join::Watch& watch = *join.mutable_watch();
   *watch.mutable_member() = session_.welcome().ticket();
-  watch.mutable_queue()->assign(AccountFor(queue).queue);
+  watch.mutable_queue()->assign(accounts_.For(queue).queue);
   watch.set_results(results);
   return watchers_.try_emplace({watch.queue(), results}, session_.broker(), join)
       .first->second.fd();
@@ -180,25 +213,38 @@ lull_code Client::Take(std::span<const char* const> queues, double seconds,
                        std::span<lull_task> tasks, size_t& count) {
   const auto lock = session_.Enter();
   CheckSeconds(seconds);
-  for (const char* queue : queues) AccountFor(queue);
-  v1::Take& take = *session_.next().mutable_take();
-  for (const char* queue : queues) take.add_queues(queue);
-  take.set_most(static_cast<uint32_t>(std::min<size_t>(tasks.size(), UINT32_MAX)));
-  v1::Reply& reply = AskWithin(seconds);
-  if (reply.code() != v1::CODE_OK) return static_cast<lull_code>(reply.code());
-
-  v1::Tasks& taken = *reply.mutable_tasks();
-  const auto bytes = std::make_shared<const Parcel>(*taken.mutable_payloads());
-  count = taken.ids_size();
-  for (int at = 0; at < taken.ids_size(); ++at) {
-    held_.try_emplace(taken.ids(at), Held{bytes, nullptr});
-    tasks[at] = {.id = taken.ids(at),
-                 .data = (*bytes)[at].data(),
-                 .size = (*bytes)[at].size(),
-                 .attempt = static_cast<int>(taken.attempts(at)),
-                 .queue = static_cast<int>(taken.queue())};
+  for (const char* queue : queues) accounts_.For(queue);
+  // A task that went to another while we were out of reach may come back to us. The program still
+  // has it, so the take goes on.
+  for (count = 0;; seconds = seconds < kForeverSeconds ? session_.seconds_left() : seconds) {
+    v1::Take& take = *session_.next().mutable_take();
+    for (const char* queue : queues) take.add_queues(queue);
+    take.set_most(static_cast<uint32_t>(std::min<size_t>(tasks.size(), UINT32_MAX)));
+    v1::Reply& reply = AskWithin(seconds);
+    if (reply.code() != v1::CODE_OK) return static_cast<lull_code>(reply.code());
+    const size_t fresh = Hold(*reply.mutable_tasks(), tasks);
+    if (reply.tasks().confirm()) {
+      session_.next().set_confirm(true);
+      AskWithin(seconds < kForeverSeconds ? session_.seconds_left() : seconds);
+    }
+    count = fresh;
+    if (count > 0) return LULL_OK;
   }
-  return LULL_OK;
+}
+
+// Puts in `tasks` those that the member did not hold yet, and returns how many they are.
+size_t Client::Hold(v1::Tasks& taken, std::span<lull_task> tasks) {
+  const auto bytes = std::make_shared<const Parcel>(*taken.mutable_payloads());
+  size_t count = 0;
+  for (int at = 0; at < taken.ids_size(); ++at) {
+    if (!held_.try_emplace(taken.ids(at), Held{bytes, nullptr}).second) continue;
+    tasks[count++] = {.id = taken.ids(at),
+                      .data = (*bytes)[at].data(),
+                      .size = (*bytes)[at].size(),
+                      .attempt = static_cast<int>(taken.attempts(at)),
+                      .queue = static_cast<int>(taken.queue())};
+  }
+  return count;
 }
 
 void Client::CheckHeld(std::span<const lull_id> ids) const {
@@ -240,6 +286,101 @@ void Client::Finish(std::span<const lull_id> ids, std::span<const lull_bytes> re
     run_bytes += results[at].size + kBytesPerTask;
     if (run_bytes >= kRunBytes || at + 1 == ids.size()) session_.Post(std::exchange(run_bytes, 0));
   }
+}
+
+void Client::CheckNoChildrenIn(std::string_view queue) const {
+  for (const auto& [id, held] : held_) {
+    if (held.offspring &&
+        std::ranges::count(held.offspring->finish->children(), queue, &v1::Submit::queue) != 0) {
+      throw Fault(v1::CODE_INVALID,
+                  "what this member submitted to \"{}\" belongs to a task that it still holds, and "
+                  "starts when that is finished; to wait for it now, submit with LULL_NO_PARENT",
+                  queue);
+    }
+  }
+}
+
+lull_code Client::Collect(std::string_view queue, double seconds, std::span<lull_result> results,
+                          size_t& count) {
+  const auto lock = session_.Enter();
+  CheckSeconds(seconds);
+  QueueAccount& account = accounts_.For(queue);
+  v1::Results& pack = account.results;
+  if (account.counts.received >= pack.position() + pack.ids_size()) {
+    v1::Collect& collect = *session_.next().mutable_collect();
+    collect.mutable_queue()->assign(queue);
+    collect.set_received(account.counts.received);
+    v1::Reply& reply = AskWithin(seconds);
+    if (reply.code() != v1::CODE_OK) {
+      if (reply.code() == v1::CODE_FINISHED) CheckNoChildrenIn(queue);
+      return static_cast<lull_code>(reply.code());
+    }
+    account.result_bytes =
+        std::make_shared<const Parcel>(*reply.mutable_results()->mutable_payloads());
+    reply.mutable_results()->clear_payloads();
+    pack = reply.results();
+  }
+  if (latest_results_ != account.result_bytes) latest_results_ = account.result_bytes;
+  const auto first = static_cast<int>(account.counts.received - pack.position());
+  count = std::min<size_t>(results.size(), pack.ids_size() - first);
+  for (size_t at = 0; at < count; ++at) {
+    results[at] = ResultAt(pack, *account.result_bytes, first + static_cast<int>(at));
+  }
+  account.counts.received += count;
+  if (account.counts.received == pack.position() + pack.ids_size()) {
+    // The program may never collect here again. The receipt goes with whatever it sends next.
+    v1::Results().Swap(&pack);
+    account.result_bytes.reset();
+    v1::Receipt& receipt = *session_.next().add_updates()->mutable_receipt();
+    receipt.mutable_queue()->assign(queue);
+    receipt.set_received(account.counts.received);
+  }
+  return LULL_OK;
+}
+
+void Client::Map(std::string_view queue, std::span<const lull_bytes> tasks,
+                 std::span<lull_result> results) {
+  const auto refuse = [&] {
+    return Fault(v1::CODE_INVALID,
+                 "a map needs queue \"{}\" to itself, but other results of this member are due "
+                 "there; collect them first, and put children in another queue",
+                 queue);
+  };
+  if (const QueueAccount& account = accounts_.For(queue);
+      account.counts.received < account.counts.submitted) {
+    throw refuse();
+  }
+  const TaskId first = Submit(queue, tasks, {.parent = LULL_NO_PARENT});
+  std::vector<std::shared_ptr<const void>> parcels;
+  std::vector<lull_result> arrived(std::min<size_t>(tasks.size(), 4096));
+  for (size_t missing = tasks.size(), count = 0; missing > 0; missing -= count) {
+    if (Collect(queue, LULL_FOREVER, arrived, count) != LULL_OK) throw refuse();
+    parcels.push_back(latest_results_);
+    for (const lull_result& result : std::span(arrived).first(count)) {
+      if (result.id - first >= tasks.size()) throw refuse();
+      results[result.id - first] = result;
+    }
+  }
+  latest_results_ = std::make_shared<decltype(parcels)>(std::move(parcels));
+}
+
+lull_code Client::Call(std::string_view queue, lull_bytes request, double seconds,
+                       lull_result& result) {
+  const auto lock = session_.Enter();
+  CheckSeconds(seconds);
+  accounts_.For(queue);
+  CheckPayloads("task", {&request, 1});
+  v1::Call& call = *session_.next().mutable_call();
+  call.mutable_queue()->assign(queue);
+  call.mutable_data()->assign(View(request));
+  WrapIds();
+  call.set_id(next_id_++ | kCallBit);
+  v1::Reply& reply = AskWithin(seconds);
+  if (reply.code() != v1::CODE_OK) return static_cast<lull_code>(reply.code());
+  auto bytes = std::make_shared<const Parcel>(*reply.mutable_results()->mutable_payloads());
+  result = ResultAt(reply.results(), *bytes, 0);
+  latest_results_ = std::move(bytes);
+  return LULL_OK;
 }
 
 }  // namespace lull

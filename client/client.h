@@ -10,6 +10,7 @@
 #include <span>
 #include <string_view>
 
+#include "accounts.h"
 #include "parcel.h"
 #include "session.h"
 #include "watcher.h"
@@ -23,12 +24,9 @@ inline std::string_view View(lull_bytes bytes) {
 
 class Client {
  public:
-  Client(v1::Address broker, v1::Join join)
-      : session_(std::move(broker), std::move(join),
-                 [this](v1::Returned& returned) {
-                   for (const auto& [id, held] : held_) returned.add_held(id);
-                 }),
-        next_id_(session_.welcome().first_id()) {}
+  // Both join the job. The first also prints what the broker has to tell the user.
+  Client(v1::Address broker, v1::Join join);
+  Client(std::unique_ptr<Transport> transport, v1::Join join);
 
   // Returns the first of the tasks' consecutive ids.
   TaskId Submit(std::string_view queue, std::span<const lull_bytes> tasks,
@@ -48,22 +46,11 @@ class Client {
   void Get(std::string_view name, double& value);
   int Descriptor(std::string_view queue, bool results);
   void Sync();
+  void Leave();
 
   Session& session() { return session_; }
 
  private:
-  // What this member has to do with one queue.
-  struct Account {
-    std::string_view queue;
-    TaskId first_id = 0;
-    uint64_t submitted = 0;
-    bool closed = false;
-    // The broker sends many results at a time. The program has had the first `received` of all.
-    uint64_t received = 0;
-    v1::Results results;
-    std::shared_ptr<const Parcel> result_bytes;
-  };
-
   // What takes effect with a task's finish.
   struct Offspring {
     std::unique_ptr<v1::Finish> finish = std::make_unique<v1::Finish>();
@@ -75,7 +62,9 @@ class Client {
     std::unique_ptr<Offspring> offspring;
   };
 
-  Account& AccountFor(std::string_view queue);
+  void ShowNotice();
+  void WrapIds();
+  size_t Hold(v1::Tasks& taken, std::span<lull_task> tasks);
   Offspring* OffspringOf(lull_id parent, uint64_t more_bytes);
   uint64_t CheckPayloads(std::string_view noun, std::span<const lull_bytes> payloads) const;
   void CheckHeld(std::span<const lull_id> ids) const;
@@ -86,8 +75,7 @@ class Client {
   absl::flat_hash_map<TaskId, Held> held_;  // before the session, whose thread reads it
   Session session_;
   TaskId next_id_;
-  std::map<std::string, Account, std::less<>> accounts_;
-  Account* recent_account_ = nullptr;
+  Accounts accounts_;
   std::map<std::pair<std::string, bool>, Watcher> watchers_;
   std::shared_ptr<const void> latest_results_;  // the program may still be reading them
 };

@@ -3,41 +3,41 @@
 #pragma once
 
 #include <atomic>
-#include <chrono>
 #include <functional>
+#include <map>
+#include <mutex>
 #include <thread>
 
+#include "deadline.h"
 #include "wire/fd.h"
 
 namespace lull {
 
 class Keeper {
  public:
-  // `tend` runs on the keeper's thread.
-  explicit Keeper(std::function<void()> tend);
-  ~Keeper();
+  Keeper();
+  ~Keeper() { Stop(); }
 
-  // Has `tend` start within `delay`. Cheap if it is due already. For any thread.
-  void RemindWithin(std::chrono::microseconds delay);
+  // `tend` runs on the keeper's thread, and must not throw.
+  void Start(std::function<void()> tend);
+  void Stop();
 
-  // Has `tend` run once when the socket's other end closes, in place of any earlier socket's.
-  void Watch(int socket);
-  // True from then until the next Watch.
-  bool hung_up() const { return hung_up_ == watched_; }
+  // Has `tend` start by then. Cheap if it is due already. For any thread.
+  void RemindBy(Deadline deadline);
+
+  // Has `on_hang_up` and then `tend` run once, when the socket's other end closes.
+  void Watch(int socket, std::function<void()> on_hang_up);
+  void Unwatch(int socket);
 
  private:
-  enum Event : uint64_t { kQuit, kReminder, kFirstSocket };
+  void Run(const std::function<void()>& tend);
 
-  void Run();
-
-  std::function<void()> tend_;
   Fd epoll_;
   Fd timer_;
   Fd quit_;
-  std::atomic<uint64_t> watched_ =
-      kFirstSocket;  // sockets are numbered, since an event may be stale
-  std::atomic<uint64_t> hung_up_ = 0;
-  std::atomic<bool> reminder_set_ = false;
+  std::mutex mutex_;  // for the next two, though `due_` may be read without it
+  std::map<int, std::function<void()>> watched_;
+  std::atomic<Deadline> due_ = kNever;
   std::thread thread_;
 };
 

@@ -13,7 +13,6 @@ namespace lull {
 namespace {
 
 using namespace std::chrono_literals;
-using Clock = std::chrono::steady_clock;
 
 // The longest outlasts the waking of the broker and then of a server.
 constexpr auto kShortestSpin = 4us;
@@ -21,7 +20,7 @@ constexpr auto kLongestSpin = 250us;
 constexpr auto kOneYield = 3us;  // at most, with a switch to another process and back
 
 Fd AskForLane(const v1::Address& broker, uint64_t nonce) {
-  Fd socket = Dial(broker, /*start=*/false);
+  Fd socket = Dial(broker, /*start=*/false, kAtOnce);
   const timeval patience{.tv_sec = 1, .tv_usec = 0};
   setsockopt(*socket, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
   const LaneHello hello{.nonce = nonce};
@@ -48,10 +47,11 @@ LaneEnd::LaneEnd(const Fd& handover, int stream_socket)
       replies_(memory_->replies, INT32_MAX),
       spin_time_(kShortestSpin, kLongestSpin) {}
 
-// False if the broker went away first.
+// False if the deadline came, or the broker went away, first.
 template <class Ready>
-bool LaneEnd::Await(Ready ready, std::chrono::nanoseconds longest_sleep) {
+bool LaneEnd::Await(Ready ready, Deadline deadline) {
   if (ready()) return true;
+  if (deadline == kAtOnce && memory_->closed == 0) return false;
   const Clock::time_point start = Clock::now();
   if (const int core = sched_getcpu();
       memory_->member_core.load(std::memory_order_relaxed) != core) {
@@ -73,8 +73,11 @@ bool LaneEnd::Await(Ready ready, std::chrono::nanoseconds longest_sleep) {
     broken_ |= gone;
     if (ready()) break;
     if (broken_) return false;
-    if (!memory_->member_bell.Sleep(token, longest_sleep)) alerted_ = true;
+    const Clock::duration left = std::min<Clock::duration>(deadline - last, std::chrono::years(1));
+    if (left <= 0s) return false;
+    if (!memory_->member_bell.Sleep(token, left)) alerted_ = true;
     if (ready()) break;
+    last = Clock::now();
   }
   memory_->member_bell.Silence();
   spin_time_.Learn(Clock::now() - start);
@@ -88,25 +91,38 @@ void LaneEnd::RingBroker() {
 
 void LaneEnd::Send(std::string_view request) {
   requests_.Begin(request);
+  if (requests_.Advance()) RingBroker();
+}
+
+bool LaneEnd::AwaitSent(Deadline deadline) {
   while (requests_.busy()) {
     if (!requests_.Advance()) {
       memory_->member_wants_room = 1;
-      // The sender may be the keeper, and then nobody else would notice the broker's death.
-      if (!Await([this] { return requests_.Advance(); }, 1s)) return;
+      if (!Await([this] { return requests_.Advance(); }, deadline)) return broken_;
       memory_->member_wants_room = 0;
     }
     RingBroker();
   }
+  return true;
+}
+
+bool LaneEnd::AwaitReadable(Deadline deadline) {
+  while (!has_reply_) {
+    if (!Await([this] { return replies_.HasBytes(); }, deadline)) return broken_;
+    has_reply_ = replies_.Advance();
+    if (!has_reply_) RingBroker();  // which may be waiting for room
+  }
+  return true;
 }
 
 bool LaneEnd::Receive(v1::Reply& reply) {
-  for (bool whole = false; !whole;) {
-    if (!Await([this] { return replies_.HasBytes(); }, std::chrono::years(1))) return false;
-    whole = replies_.Advance();
-    if (!whole) RingBroker();  // which may be waiting for room
-  }
+  has_reply_ = false;
   const std::string_view bytes = replies_.message();
   return reply.ParseFromArray(bytes.data(), static_cast<int>(bytes.size()));
+}
+
+void LaneEnd::Trim() {
+  if (!has_reply_) replies_.Trim();
 }
 
 void LaneEnd::Alert() {

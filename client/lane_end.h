@@ -1,6 +1,7 @@
 // The member's end of its lane; wire/lane.h describes it.
 #pragma once
 
+#include "deadline.h"
 #include "lull/v1/invitation.pb.h"
 #include "lull/v1/member.pb.h"
 #include "wire/lane.h"
@@ -12,10 +13,14 @@ class LaneEnd {
   // `stream_socket` tells whether the broker is still there. Throws a Fault if there is no lane.
   LaneEnd(const v1::Address& broker, uint64_t nonce, int stream_socket);
 
-  // As those of Stream.
+  // As those of Connection, but AwaitReadable is also true once the lane has closed.
   void Send(std::string_view request);
+  bool AwaitSent(Deadline deadline);
+  bool AwaitReadable(Deadline deadline);
+  bool has_reply() const { return has_reply_; }
   bool Receive(v1::Reply& reply);
   bool readable() const { return replies_.HasBytes() || broken_ || memory_->closed != 0; }
+  void Trim();
 
   // Makes a sleeper check on the broker. For any thread.
   void Alert();
@@ -24,7 +29,7 @@ class LaneEnd {
   LaneEnd(const Fd& handover, int stream_socket);
 
   template <class Ready>
-  bool Await(Ready ready, std::chrono::nanoseconds longest_sleep);
+  bool Await(Ready ready, Deadline deadline);
   void RingBroker();
 
   MappedLane memory_;
@@ -34,6 +39,7 @@ class LaneEnd {
   RingReader replies_;
   SpinTime spin_time_;
   std::atomic<bool> alerted_ = false;
+  bool has_reply_ = false;
   bool broken_ = false;
 };
 

@@ -53,9 +53,19 @@ std::vector<v1::Address> BrokersForFolders() {
   return brokers;
 }
 
-Fd Dial(const v1::Address& address, bool start) {
-  if (!address.state_dir().empty()) return DialPrivateBroker(address, start);
-  if (Fd socket = ConnectTo(address.socket())) return socket;
+Fd Dial(const v1::Address& address, bool start, Deadline deadline) {
+  const auto connect = [&] {
+    const auto patience =
+        std::min<Clock::duration>(deadline - Clock::now(), std::chrono::seconds(30));
+    Fd socket = ConnectTo(address.socket(), std::chrono::ceil<std::chrono::microseconds>(patience));
+    if (socket || errno != EAGAIN) return socket;
+    throw Fault(v1::CODE_NO_BROKER,
+                "the broker at {} takes no connections, and its queue of them is full; see whether "
+                "it is stopped or overloaded",
+                Printable(address.socket()));
+  };
+  if (!address.state_dir().empty()) return DialPrivateBroker(address, start, connect);
+  if (Fd socket = connect()) return socket;
   const int error = errno;
   throw Fault(
       v1::CODE_NO_BROKER, "no broker at {}: {}; {}", Printable(address.socket()),

@@ -12,7 +12,6 @@
 #include "subprocess.h"
 #include "wire/fault.h"
 #include "wire/text.h"
-#include "wire/unix_socket.h"
 
 namespace lull {
 namespace {
@@ -59,7 +58,7 @@ v1::Address PrivateBrokerAddress() {
   return address;
 }
 
-Fd DialPrivateBroker(const v1::Address& address, bool start) {
+Fd DialPrivateBroker(const v1::Address& address, bool start, const std::function<Fd()>& connect) {
   const std::string folder_path = std::filesystem::path(address.socket()).parent_path();
   if (start && mkdir(folder_path.c_str(), 0700) != 0 && errno != EEXIST) {
     throw Fault(v1::CODE_NO_BROKER, "cannot make {} for a private broker: {}; set TMPDIR elsewhere",
@@ -67,13 +66,13 @@ Fd DialPrivateBroker(const v1::Address& address, bool start) {
   }
   const Fd folder = OpenOwnFolder(folder_path);
   if (!folder) return {};
-  if (Fd socket = ConnectTo(address.socket()); socket || !start) return socket;
+  if (Fd socket = connect(); socket || !start) return socket;
 
   // The lock ends with `folder`. Whoever waited for it finds the broker running.
   Checked(TEMP_FAILURE_RETRY(flock(*folder, LOCK_EX)), "lock " + Printable(folder_path));
-  if (Fd socket = ConnectTo(address.socket())) return socket;
+  if (Fd socket = connect()) return socket;
   const std::string printed = StartBroker(address);
-  if (Fd socket = ConnectTo(address.socket())) return socket;
+  if (Fd socket = connect()) return socket;
   throw Fault(v1::CODE_NO_BROKER, "cannot start a private broker: {}", Printable(printed));
 }
 

@@ -1,20 +1,29 @@
 #include "stream.h"
 
 #include <fcntl.h>
+#include <grpcpp/create_channel.h>
 #include <grpcpp/create_channel_posix.h>
 #include <grpcpp/generic/generic_stub.h>
 #include <grpcpp/impl/codegen/proto_utils.h>
 
+#include "fork.h"
 #include "signals_blocked.h"
 #include "wire/channel_settings.h"
 #include "wire/fault.h"
+#include "wire/grpc_threads.h"
 
 namespace lull {
 
 std::shared_ptr<grpc::Channel> ChannelOver(Fd socket) {
+  NoteUseOfGrpc();
   const SignalsBlocked blocked;
-  // gRPC's start and shutdown are slow and not safe to overlap, so it stays up.
-  [[maybe_unused]] static const bool started = (grpc_init(), true);
+  // gRPC's start and shutdown are slow and not safe to overlap, so it stays up. Most of its threads
+  // end with the last channel, so we keep one, which never connects.
+  [[maybe_unused]] static const auto* const keeps_threads = [] {
+    CheckRoomForGrpcThreads();
+    grpc_init();
+    return new auto(grpc::CreateChannel("unix:/dev/null", grpc::InsecureChannelCredentials()));
+  }();
   grpc::ChannelArguments arguments;
   for (const auto& [name, value] : kChannelSettings) arguments.SetInt(name, value);
   arguments.SetMaxReceiveMessageSize(-1);
@@ -28,7 +37,12 @@ struct Stream::Call {
       : own_socket(Checked(fcntl(*socket, F_DUPFD_CLOEXEC, 0), "copy a socket")),
         stub(ChannelOver(std::move(socket))) {}
 
-  void Await(const bool& pending, gpr_timespec deadline = gpr_inf_future(GPR_CLOCK_MONOTONIC)) {
+  void Await(const bool& pending, Deadline until = kNever) {
+    const gpr_timespec deadline =
+        until == kNever
+            ? gpr_inf_future(GPR_CLOCK_MONOTONIC)
+            : gpr_time_add(gpr_now(GPR_CLOCK_MONOTONIC),
+                           gpr_time_from_nanos((until - Clock::now()).count(), GPR_TIMESPAN));
     void* tag = nullptr;
     bool ok = false;
     while (pending && queue.AsyncNext(&tag, &ok, deadline) == grpc::CompletionQueue::GOT_EVENT) {
@@ -65,6 +79,7 @@ Stream::Stream(Fd socket) : call_(std::make_unique<Call>(std::move(socket))) {
 Stream::~Stream() {
   call_->context.TryCancel();
   call_->Await(call_->reading);
+  call_->Await(call_->writing);
   grpc::Status status;
   call_->writing = true;
   call_->stream->Finish(&status, &call_->writing);
@@ -72,12 +87,21 @@ Stream::~Stream() {
 }
 
 void Stream::Send(std::string_view request) {
+  BeginSending(request);
+  AwaitSent(kNever);
+}
+
+void Stream::BeginSending(std::string_view request) {
   if (call_->write_failed) return;
   const grpc::Slice slice(request.data(), request.size());
   call_->writing = true;
   call_->stream->Write(grpc::ByteBuffer(&slice, 1), &call_->writing);
-  // Left unfinished, a write would sit out the caller's whole computation.
-  call_->Await(call_->writing);
+}
+
+// Left unfinished, a write would sit out the caller's whole computation.
+bool Stream::AwaitSent(Deadline deadline) {
+  call_->Await(call_->writing, deadline);
+  return !call_->writing;
 }
 
 bool Stream::Receive(v1::Reply& reply) {
@@ -91,9 +115,9 @@ bool Stream::Receive(v1::Reply& reply) {
   return true;
 }
 
-bool Stream::AwaitReadable(std::chrono::microseconds longest) {
-  call_->Await(call_->reading, gpr_time_from_micros(longest.count(), GPR_TIMESPAN));
-  return readable();
+bool Stream::AwaitReadable(Deadline deadline) {
+  call_->Await(call_->reading, deadline);
+  return !call_->reading;
 }
 
 int Stream::socket() const { return *call_->own_socket; }

@@ -1,10 +1,10 @@
 // A member's gRPC stream, driven by whichever thread calls it.
 #pragma once
 
-#include <chrono>
 #include <memory>
 #include <string_view>
 
+#include "deadline.h"
 #include "lull/v1/member.pb.h"
 #include "wire/fd.h"
 
@@ -25,12 +25,15 @@ class Stream {
   // Returns once the bytes of a v1::Request are in the socket. That does not mean that they
   // arrived: only a reply does.
   void Send(std::string_view request);
+  // The same in two steps, of which the second gives false at its deadline.
+  void BeginSending(std::string_view request);
+  bool AwaitSent(Deadline deadline);
 
   // Sleeps until the next reply. False means that the stream is broken.
   bool Receive(v1::Reply& reply);
 
-  // Sleeps until Receive would not, but for at most `longest`.
-  bool AwaitReadable(std::chrono::microseconds longest);
+  // Sleeps until Receive would not, or gives false at the deadline.
+  bool AwaitReadable(Deadline deadline);
 
   // True if Receive would not sleep, as far as was seen while sending.
   bool readable() const;

@@ -24,7 +24,9 @@ class Watcher {
   void Resume();
 
  private:
+  void Open(Deadline deadline);
   void Start();
+  void Run();
   void Stop();
 
   v1::Address broker_;

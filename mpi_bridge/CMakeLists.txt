@@ -1,4 +1,7 @@
-find_package(MPI REQUIRED COMPONENTS C OPTIONAL_COMPONENTS Fortran GLOBAL)
+if(LULL_FORTRAN)
+  set(optional OPTIONAL_COMPONENTS Fortran)
+endif()
+find_package(MPI REQUIRED COMPONENTS C ${optional} GLOBAL)
 
 # Builds both libraries for one MPI, which the target `mpi` stands for.
 function(lull_add_mpi suffix mpi)

@@ -19,7 +19,8 @@ function(lull_generate target)
   endforeach()
 endfunction()
 
-add_library(lull_wire STATIC wire/lane.cc wire/rules.cc wire/text.cc wire/unix_socket.cc)
+add_library(lull_wire STATIC wire/fault.cc wire/lane.cc wire/name_map.cc wire/protocol.cc
+  wire/rules.cc wire/text.cc wire/unix_socket.cc)
 lull_generate(lull_wire lull/v1/invitation lull/v1/journal lull/v1/member lull/v1/status
   lull/v1/trunk)
 target_include_directories(lull_wire PUBLIC .)

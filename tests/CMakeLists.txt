@@ -3,10 +3,25 @@ find_package(rapidcheck CONFIG REQUIRED)
 # Debian's, which has grpcio and mpi4py, and not one that is earlier in PATH.
 find_program(LULL_PYTHON python3 HINTS /usr/bin REQUIRED)
 
-add_executable(core_test core/property_test.cc core/scenario_test.cc core/stage.cc)
+add_executable(core_test core/property_test.cc)
 target_link_libraries(core_test PRIVATE lull_core GTest::gtest_main rapidcheck)
-target_compile_definitions(core_test PRIVATE TESTS_DIR="${CMAKE_CURRENT_SOURCE_DIR}")
 add_test(NAME core COMMAND core_test --gtest_brief=1)
+
+add_library(lull_simulation STATIC sim/actor.cc sim/daemon.cc sim/disk.cc sim/fiber.cc
+  sim/history.cc sim/oracle.cc sim/program.cc sim/workload.cc sim/world.cc)
+target_link_libraries(lull_simulation PUBLIC lull_broker lull_client)
+add_executable(simulate sim/simulate.cc)
+target_link_libraries(simulate PRIVATE lull_simulation CLI11::CLI11)
+add_executable(scenario_test sim/scenario_test.cc)
+target_link_libraries(scenario_test PRIVATE lull_simulation GTest::gtest_main)
+target_compile_definitions(scenario_test PRIVATE TESTS_DIR="${CMAKE_CURRENT_SOURCE_DIR}")
+if(NOT LULL_SANITIZE MATCHES thread)  # it has one thread, and several stacks
+  add_test(NAME sim.scenarios COMMAND scenario_test --gtest_brief=1)
+  add_test(NAME sim.short COMMAND simulate --count 500)
+endif()
+if(NOT LULL_SANITIZE)
+  add_test(NAME sim.long COMMAND simulate --seed 501 --count 30000)
+endif()
 
 add_executable(journal_test journal/fragile_disk.cc journal/power_cut_test.cc)
 target_link_libraries(journal_test PRIVATE lull_broker GTest::gtest_main)

@@ -25,10 +25,11 @@ class Archive {
 
   Additions TakeAdditions();
 
- private:
-  // Consecutive notes about one account share a record.
+  // Consecutive notes about one account share a record. This ends it, as it must be before an
+  // account is destroyed.
   void Seal();
 
+ private:
   v1::Record open_;
   const Account* open_for_ = nullptr;
   Additions additions_;

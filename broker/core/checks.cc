@@ -43,7 +43,7 @@ TaskId OwnIds(Member& sender, TaskId wanted, uint64_t count) {
   return first;
 }
 
-const Queue* CheckTasks(const Ledger& ledger, v1::Submit& submit, uint64_t max_task_size) {
+const Queue* CheckTasks(Ledger& ledger, v1::Submit& submit, uint64_t max_task_size) {
   CheckName("queue", submit.queue());
   CheckNumber("priority", submit.priority());
   CheckPayloads("task", *submit.mutable_tasks(), max_task_size);
@@ -69,8 +69,7 @@ uint64_t CheckResubmitted(const Account& account, const v1::Payloads& tasks) {
   return index - account.submitted;
 }
 
-void CheckSubmit(const Ledger& ledger, const Member& sender, v1::Submit& submit,
-                 uint64_t max_task_size) {
+void CheckSubmit(Ledger& ledger, const Member& sender, v1::Submit& submit, uint64_t max_task_size) {
   const Queue* queue = CheckTasks(ledger, submit, max_task_size);
   const Account* account = queue != nullptr ? queue->FindAccount(sender.seat_id) : nullptr;
   if (account != nullptr && account->closed) RefuseClosedQueue(submit.queue());
@@ -90,8 +89,7 @@ void CheckChange(const v1::Change& change) {
   }
 }
 
-void CheckOffspring(const Ledger& ledger, Member& sender, v1::Finish& finish,
-                    uint64_t max_task_size) {
+void CheckOffspring(Ledger& ledger, Member& sender, v1::Finish& finish, uint64_t max_task_size) {
   if (finish.ids_size() != 1 || finish.failed()) {
     throw Fault(v1::CODE_INVALID, "children and changes go with the finish of exactly one task");
   }
@@ -100,6 +98,7 @@ void CheckOffspring(const Ledger& ledger, Member& sender, v1::Finish& finish,
     finish.clear_changes();
   }
   TaskId end = 0;
+  sender.next_id = WithinOwnRange(OwnRangeOf(sender.id), sender.next_id);
   for (v1::Submit& children : *finish.mutable_children()) {
     CheckTasks(ledger, children, max_task_size);
     const int count = children.tasks().sizes_size();
@@ -111,25 +110,48 @@ void CheckOffspring(const Ledger& ledger, Member& sender, v1::Finish& finish,
   for (const v1::Change& change : finish.changes()) CheckChange(change);
 }
 
-void CheckFinish(const Ledger& ledger, Member& sender, v1::Finish& finish, uint64_t max_task_size) {
+void CheckFinish(Ledger& ledger, Member& sender, v1::Finish& finish, uint64_t max_task_size) {
   CheckPayloads("result", *finish.mutable_results(), max_task_size);
   if (finish.ids_size() != finish.results().sizes_size()) {
     throw Fault(v1::CODE_INVALID, "a finish has {} task ids but {} results", finish.ids_size(),
                 finish.results().sizes_size());
   }
-  for (TaskId& id : *finish.mutable_ids()) {
+  for (int at = 0; at < finish.ids_size(); ++at) {
+    const TaskId id = finish.ids(at);
     if (const TaskRef task = ledger.FindTask(id); task && task->holder == sender.id) continue;
     if (sender.excused.erase(id) == 0 && id != 0) RefuseUnheldTask(id);
-    id = 0;  // which names no task, so the answer is dropped
+    if (sender.forfeited.erase(id) != 0 && !finish.failed() &&
+        finish.results().sizes(at) + finish.children_size() + finish.changes_size() > 0) {
+      throw Fault(v1::CODE_CLOSED,
+                  "the result of task {} comes too late: this member stopped its queue, and then "
+                  "waited there or let {} s pass; finish the task first",
+                  id, kTimeToFinishSpared.count());
+    }
+    finish.set_ids(at, 0);  // which names no task, so the answer is dropped
   }
   if (!finish.children().empty() || !finish.changes().empty()) {
     CheckOffspring(ledger, sender, finish, max_task_size);
   }
 }
 
+void CheckStop(Ledger& ledger, const Member& sender, v1::Update& update) {
+  CheckName("queue", update.stop());
+  const Queue* queue = ledger.FindQueue(update.stop());
+  std::vector<TaskId> own = ledger.HeldBy(sender);
+  // It may be running a task that has since gone to another as well.
+  std::ranges::copy_if(update.spared(), std::back_inserter(own),
+                       [&](TaskId id) { return sender.excused.contains(id); });
+  update.clear_spared();
+  for (const TaskId id : own) {
+    const TaskRef task = ledger.FindTask(id);
+    if (task && task.batch->queue == queue && !queue->Ended()) update.add_spared(id);
+  }
+}
+
 }  // namespace
 
-void CheckUpdate(const Ledger& ledger, Member& sender, v1::Update& update, uint64_t max_task_size) {
+void CheckUpdate(Ledger& ledger, Member& sender, v1::Update& update, uint64_t max_task_size) {
+  if (!update.has_stop()) update.clear_spared();
   switch (update.kind_case()) {
     case v1::Update::kSubmit:
       return CheckSubmit(ledger, sender, *update.mutable_submit(), max_task_size);
@@ -140,7 +162,7 @@ void CheckUpdate(const Ledger& ledger, Member& sender, v1::Update& update, uint6
     case v1::Update::kAppendTo:
       return CheckName("queue", update.append_to());
     case v1::Update::kStop:
-      return CheckName("queue", update.stop());
+      return CheckStop(ledger, sender, update);
     case v1::Update::kChange:
       CheckChange(update.change());
       if (!ledger.values().Differs(update.change(), sender.seat_id)) return;
@@ -159,10 +181,11 @@ void CheckUpdate(const Ledger& ledger, Member& sender, v1::Update& update, uint6
   }
 }
 
-void CheckCall(const Ledger& ledger, Member& sender, v1::Call& call, uint64_t max_task_size) {
+void CheckCall(Ledger& ledger, Member& sender, v1::Call& call, uint64_t max_task_size) {
   CheckName("queue", call.queue());
   CheckSize("task", call.data().size(), max_task_size);
   CheckNotFinished(ledger.FindQueue(call.queue()));
+  sender.next_id = WithinOwnRange(OwnRangeOf(sender.id), sender.next_id);
   call.set_id(OwnIds(sender, call.id() & ~kCallBit, 1) | kCallBit);
   CheckIdsFree(ledger, call.id(), 1);
 }

@@ -19,6 +19,13 @@ bool CouldAddTo(const Member& member, const Queue& queue) {
   return !account->closed && (!member.guest() || account->submitted > 0);
 }
 
+bool HasOutput(const v1::Results& results) {
+  for (int at = 0; at < results.ids_size(); ++at) {
+    if (results.outcomes(at) == v1::OUTCOME_DONE && results.payloads().sizes(at) > 0) return true;
+  }
+  return false;
+}
+
 std::string DescribeWait(const Member& member) {
   const Queue& first = *member.wait.queues.front();
   std::string text = member.wait.kind == Wait::kTake      ? "a task from"
@@ -52,7 +59,8 @@ std::optional<std::string> LossIn(const Ledger& ledger, const Queue& queue) {
     return fmt::format("{} submitted to queue \"{}\" and died, so its work is incomplete",
                        queue.lost_submitter, queue.name);
   }
-  if (queue.outcomes == decltype(queue.outcomes){} && !ledger.first_death().empty()) {
+  if (queue.outcomes == decltype(queue.outcomes){} && !queue.was_retired &&
+      !ledger.first_death().empty()) {
     return fmt::format("{} died, and nothing was ever submitted to queue \"{}\"",
                        ledger.first_death(), queue.name);
   }
@@ -78,6 +86,26 @@ std::string DescribeUntaken(const Ledger& ledger) {
   return clauses.empty()
              ? ""
              : fmt::format("the job has ended, but {} never ran", fmt::join(clauses, " and "));
+}
+
+bool IsUnused(const Queue& queue) {
+  return !queue.Ended() && !queue.keep_open && !queue.called && queue.servers == 0 &&
+         queue.accounts.empty() && queue.outcomes == decltype(queue.outcomes){};
+}
+
+std::string DescribeUncollected(const Ledger& ledger, const Member& member) {
+  if (ledger.FindSeat(member.seat_id)->accounts == 0) return "";
+  std::vector<std::string> clauses;
+  for (const Queue& queue : ledger.queues()) {
+    const Account* account = queue.FindAccount(member.seat_id);
+    if (account == nullptr || queue.stopped || clauses.size() == kWaitsShown) continue;
+    const Mailbox& mailbox = account->mailbox;
+    if (mailbox.sent() == 0 && std::ranges::any_of(mailbox.packs(), HasOutput)) {
+      clauses.push_back(
+          fmt::format("{} in \"{}\"", Counted(mailbox.added(), "result"), queue.name));
+    }
+  }
+  return fmt::format("{}", fmt::join(clauses, " and "));
 }
 
 std::string DescribeStall(const Ledger& ledger) {

@@ -28,6 +28,13 @@ Outlook ResultsOutlook(const Ledger& ledger, const Member& member, const Queue& 
 // A warning of tasks that nobody took, for a job that has ended. Empty if there are none.
 std::string DescribeUntaken(const Ledger& ledger);
 
+// True if members have only ever collected from the queue.
+bool IsUnused(const Queue& queue);
+
+// For a member that leaves: "20 results in "rows"", of the queues that it never collected from and
+// that were not stopped. Empty if no task that is done there has left any bytes.
+std::string DescribeUncollected(const Ledger& ledger, const Member& member);
+
 // Who waits for what, for a job in which everybody does.
 std::string DescribeStall(const Ledger& ledger);
 

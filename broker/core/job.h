@@ -11,6 +11,7 @@
 
 #include "core/effects.h"
 #include "core/ledger.h"
+#include "core/settings.h"
 #include "wire/fault.h"
 
 namespace lull {
@@ -26,7 +27,7 @@ struct Pressure {
 class Job {
  public:
   // A job is built by Launch, or by Replay of its stored records, then Reopen.
-  explicit Job(uint64_t max_task_size) : max_task_size_(max_task_size) {}
+  explicit Job(const JobSettings& settings) : settings_(settings) {}
 
   void Replay(Instant now, v1::Record& record);
   // Hands out nothing until the members have returned, or until `back_by`.
@@ -35,6 +36,11 @@ class Job {
   // Begins a launch, when no rank is present. `history` is all that earlier ones archived. Nothing
   // records this, so Snapshot must be stored next. Returns what to tell the user, if anything.
   std::string Launch(Instant now, const v1::Header& header, const Rows& history, Effects& effects);
+
+  // Notes that the journal has lost what was confirmed. The note stays until the next launch.
+  void NoteDamage(Instant now, const std::string& damage, Effects& effects);
+  // True if `join` is for a launch that another has followed.
+  bool IsOutdated(const v1::Join& join) const;
 
   // Adds a member, or recognises one that returns, and says how to greet it. Throws a Fault, and
   // changes nothing, if `join` names a seat that is taken or does not exist.
@@ -69,7 +75,12 @@ class Job {
   // The records are stored up to when the ledger had mailed so many results.
   void NoteStored(uint64_t mailed) { stored_results_ = mailed; }
 
+  // Throws std::logic_error, naming the first invariant that does not hold. It takes time in
+  // proportion to the job's size, and is for tests.
+  void CheckInvariants() const;
+
   const std::string& name() const { return ledger_.header().name(); }
+  const JobSettings& settings() const { return settings_; }
   const Ledger& ledger() const { return ledger_; }
   Pressure& pressure() { return pressure_; }
 
@@ -89,19 +100,23 @@ class Job {
   };
 
   // job.cc
-  SeatId SeatFor(const v1::Join& join);
+  SeatId SeatFor(const v1::Join& join, MemberId id);
   Member* FindPresent(MemberId id);
   bool Accept(Turn turn, Member& member, v1::Update& update);
-  void CheckRoom(const Member& member, const v1::Update& update) const;
+  void CheckRoom(const Member& member, const v1::Update& update);
   void Ask(Turn turn, Member& member, v1::Request& request);
-  void Expel(Turn turn, Member& member, v1::Reply farewell);
+  void Leave(Turn turn, Member& member);
+  void Expel(Turn turn, Member& member, const Fault& refusal);
+  void Acknowledge(Turn turn, const Member& member, const Account& account, uint64_t received);
+  void Forfeit(Turn turn, Member& member);
+  void RetireQueues(Turn turn);
   void Remove(Turn turn, Member& member, bool died, bool may_return = false);
   void Commit(Turn turn, v1::Record& record);
 
   // job_recovery.cc
   void Readmit(Turn turn, const Member& member, const v1::Join& join);
   void ResumeCall(Turn turn, Member& caller, v1::Request& request);
-  void Defer(Turn turn, Member& member, v1::Request& request);
+  void Defer(Member& member, v1::Request& request);
   void Recover(Turn turn);
   bool CatchUp(Turn turn, MemberId id, Return& state, const std::map<MemberId, Return>& all,
                bool force);
@@ -127,12 +142,15 @@ class Job {
   void BeginPace(Member& member);
   void ReviewPace(Turn turn);
 
-  uint64_t max_task_size_;
+  JobSettings settings_;
   Ledger ledger_;
   Pressure pressure_;
   absl::btree_set<std::pair<Instant, MemberId>> deadlines_;
   uint64_t stored_results_ = 0;
   bool answer_needs_store_ = false;  // a call was finished with children or changes
+  size_t queues_in_use_ = 0;         // after the last retirement
+
+  std::map<MemberId, Instant> stoppers_;  // those with spared tasks, and when these are forfeited
 
   std::map<MemberId, Return> returning_;
   std::optional<Instant> recovery_deadline_;  // set until the job runs again

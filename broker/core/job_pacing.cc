@@ -32,7 +32,7 @@ void Job::ReviewPace(Turn turn) {
   }
   pace_deadline_.reset();
   for (const MemberId id : std::exchange(paced_, {})) {
-    if (Member* member = FindPresent(id)) Answer(turn, *member, v1::CODE_OK, true);
+    Answer(turn, *FindPresent(id), v1::CODE_OK, true);
   }
 }
 

@@ -3,6 +3,7 @@
 // The journal lacks the last moments, and never knew who holds what. Each member returns with its
 // unconfirmed updates, its tasks and its open request. Nothing is handed out until all are back, so
 // no task runs twice; but only for a while, since a stopped process could hold everybody up.
+#include "core/checks.h"
 #include "core/job.h"
 #include "wire/rules.h"
 
@@ -13,7 +14,10 @@ void Job::Replay(Instant now, v1::Record& record) { ledger_.Apply(now, record); 
 void Job::Reopen(Instant back_by) {
   if (!name().empty()) ledger_.StartArchiving();
   ledger_.EndReplay();
-  for (const Member* member : ledger_.present()) returning_[member->id];
+  for (const Member* member : ledger_.present()) {
+    returning_[member->id];
+    if (!member->spared.empty()) stoppers_[member->id] = back_by + kTimeToFinishSpared;
+  }
   if (!returning_.empty()) recovery_deadline_ = back_by;
 }
 
@@ -22,7 +26,6 @@ void Job::Interrupt(Instant now, MemberId member, Effects& effects) {
   if (present == nullptr) return;
   // A call goes on, so that it is not served twice.
   if (present->wait.kind != Wait::kCall) EndWait({now, effects}, *present);
-  std::erase(paced_, member);
   present->since = now;
   returning_[member] = {};
 }
@@ -44,13 +47,12 @@ void Job::Readmit(Turn turn, const Member& member, const v1::Join& join) {
   returning_[member.id].complete = !join.returning();
 }
 
-void Job::Defer(Turn turn, Member& member, v1::Request& request) {
+void Job::Defer(Member& member, v1::Request& request) {
   // One that is not restored, but joins during the recovery, has nothing to send again.
   Return& state = returning_.try_emplace(member.id, Return{.complete = true}).first->second;
   state.bytes += request.ByteSizeLong();
-  if (state.bytes > 4 * MaxMessageSize(max_task_size_) || state.request.wait_case() != 0) {
-    return Expel(turn, member,
-                 Fault(v1::CODE_INVALID, "too much was sent during a recovery").AsLastReply());
+  if (state.bytes > 4 * MaxMessageSize(settings_.max_task_size) || state.request.wait_case() != 0) {
+    throw Fault(v1::CODE_INVALID, "too much was sent during a recovery");
   }
   for (v1::Update& update : *request.mutable_updates()) state.updates.push_back(std::move(update));
   request.clear_updates();
@@ -88,6 +90,7 @@ void Job::Recover(Turn turn) {
   for (auto& [id, state] : back) {
     Member* member = FindPresent(id);
     if (member == nullptr) continue;
+    member->unconfirmed.clear();
     ledger_.KeepOnly(*member, state.request.returned().held());
     for (const TaskId task : state.request.returned().held()) ledger_.Claim(*member, task);
   }
@@ -111,10 +114,9 @@ bool Job::CatchUp(Turn turn, MemberId id, Return& state, const std::map<MemberId
     v1::Update& update = state.updates.front();
     const bool stored = update.sequence() != 0 && update.sequence() <= member->sequence;
     if (stored && !KeepOnlyAnswers(update)) continue;
-    if (!std::exchange(force, false) && std::ranges::any_of(update.finish().ids(), to_come)) {
-      return moved;
-    }
-    for (const TaskId task : update.finish().ids()) ledger_.Claim(*member, task);
+    const auto& tasks = update.has_stop() ? update.spared() : update.finish().ids();
+    if (!std::exchange(force, false) && std::ranges::any_of(tasks, to_come)) return moved;
+    for (const TaskId task : tasks) ledger_.Claim(*member, task);
     Accept(turn, *member, update);
   }
   if (Member* caller = FindPresent(id); caller != nullptr && state.request.has_call()) {

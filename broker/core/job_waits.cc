@@ -18,10 +18,18 @@ std::optional<Instant> DeadlineOf(const v1::Request& request, Instant now) {
          std::chrono::ceil<Instant::duration>(std::chrono::duration<double>(request.seconds()));
 }
 
+// A member that goes back to a queue that it has stopped will not finish its tasks there.
+bool WaitsWhereSpared(const Ledger& ledger, const Member& member) {
+  return std::ranges::any_of(member.spared, [&](TaskId id) {
+    return member.wait.Lists(*ledger.FindTask(id).batch->queue);
+  });
+}
+
 }  // namespace
 
 void Job::Begin(Turn turn, Member& member, v1::Request& request) {
   if (request.wait_case() == v1::Request::WAIT_NOT_SET) return;
+  if (!member.last_answer.ids().empty()) ledger_.KeepAnswer(member, {});
   try {
     member.wait.deadline = DeadlineOf(request, turn.now);
     if (request.has_take()) {
@@ -34,6 +42,8 @@ void Job::Begin(Turn turn, Member& member, v1::Request& request) {
       CheckName("value", request.get());
       v1::Reply& reply = Answer(turn, member, v1::CODE_OK, false);
       if (const auto value = ledger_.values().Get(request.get())) reply.set_value(*value);
+    } else if (request.has_confirm()) {
+      Answer(turn, member, v1::CODE_OK, false);
     } else if (request.has_pace() && pressure_.high) {
       member.wait.deadline.reset();
       BeginPace(member);
@@ -65,11 +75,9 @@ void Job::BeginTake(Turn turn, Member& member, const v1::Take& take) {
   for (const std::string& name : take.queues()) {
     Queue& queue = QueueToWaitFor(name);
     wait.queues.push_back(&queue);
-    if (member.serves.insert(&queue).second) {
-      ++queue.servers;
-      queue.lost_server.clear();
-    }
+    ledger_.Serve(member, queue);
   }
+  if (WaitsWhereSpared(ledger_, member)) Forfeit(turn, member);
   wait.most = std::clamp(take.most(), 1U, kMaxTasksInTake);
   if (TryTake(turn, member)) return;
   wait.kind = Wait::kTake;
@@ -100,18 +108,12 @@ bool Job::TryTake(Turn turn, Member& member) {
 void Job::BeginCollect(Turn turn, Member& member, const v1::Collect& collect) {
   Queue& queue = QueueToWaitFor(collect.queue());
   if (const Account* account = queue.FindAccount(member.seat_id)) {
-    const uint64_t received = collect.has_received() ? collect.received() : account->mailbox.sent();
-    if (received > account->mailbox.acknowledged()) {
-      v1::Record record;
-      record.set_member(member.id);
-      v1::Receipt& receipt = *record.mutable_update()->mutable_receipt();
-      receipt.set_queue(queue.name);
-      receipt.set_received(received);
-      Commit(turn, record);
-    }
+    Acknowledge(turn, member, *account,
+                collect.has_received() ? collect.received() : account->mailbox.sent());
   }
-  member.wait.kind = Wait::kCollect;
   member.wait.queues = {&queue};
+  if (WaitsWhereSpared(ledger_, member)) Forfeit(turn, member);
+  member.wait.kind = Wait::kCollect;
   TryCollect(turn, member);
 }
 
@@ -130,6 +132,7 @@ void Job::TryCollect(Turn turn, Member& member) {
     *Answer(turn, member, v1::CODE_OK, !stored).mutable_results() = *results;
     turn.effects.send.back().patient = queue.waiting > kLongLine;
   } else if (ResultsOutlook(ledger_, member, queue) == Outlook::kNone) {
+    if (IsUnused(queue)) member.misspelt = queue.name;
     Answer(turn, member, v1::CODE_FINISHED, false);
   }
 }
@@ -138,8 +141,9 @@ void Job::BeginCall(Turn turn, Member& member, v1::Call& call) {
   if (!pressure_.refuse_results.empty()) {
     throw Fault(v1::CODE_LIMIT, "{}", pressure_.refuse_results);
   }
-  CheckCall(ledger_, member, call, max_task_size_);
+  CheckCall(ledger_, member, call, settings_.max_task_size);
   Queue& queue = ledger_.QueueNamed(call.queue());
+  queue.called = true;
   member.wait.kind = Wait::kCall;
   member.wait.queues = {&queue};
   member.wait.call = call.id();
@@ -172,6 +176,9 @@ void Job::EndWait(Turn turn, Member& member) {
   if (deadline) deadlines_.erase({*deadline, member.id});
   if (kind == Wait::kTake) {
     for (Queue* queue : wait.queues) queue->takers.erase(std::ranges::find(queue->takers, &member));
+  } else if (kind == Wait::kRoom) {
+    std::erase(paced_, member.id);
+    if (paced_.empty()) pace_deadline_.reset();
   } else if (const TaskRef call = kind == Wait::kCall ? ledger_.FindTask(wait.call) : TaskRef{}) {
     ledger_.Withdraw(turn.now, call, v1::OUTCOME_CANCELLED, "");
   }
@@ -180,7 +187,8 @@ void Job::EndWait(Turn turn, Member& member) {
 v1::Reply& Job::Answer(Turn turn, Member& member, v1::Code code, bool after_store) {
   EndWait(turn, member);
   Delivery& delivery = turn.effects.send.emplace_back();
-  delivery.to = returning_.contains(member.id) ? 0 : member.id;  // which will ask again
+  // Member 0 is nobody. One that is away will ask again when it returns.
+  delivery.to = returning_.contains(member.id) ? 0 : member.id;
   delivery.after_store = after_store;
   delivery.reply.set_code(code);
   return delivery.reply;
@@ -188,17 +196,20 @@ v1::Reply& Job::Answer(Turn turn, Member& member, v1::Code code, bool after_stor
 
 void Job::Settle(Turn turn) {
   SpreadNews(turn);
+  std::erase_if(stoppers_,
+                [&](const auto& entry) { return FindPresent(entry.first)->spared.empty(); });
   if (!paced_.empty()) ReviewPace(turn);
   if (recovery_deadline_ || !ledger_.AllRanksArrived()) return;
   FinishQueues(turn);
   SpreadNews(turn);
-  BreakStall(turn);
+  if (stoppers_.empty()) BreakStall(turn);  // or else a forfeit may yet end a wait
+  RetireQueues(turn);
 }
 
 void Job::SpreadNews(Turn turn) {
   Ledger::News& news = ledger_.news();
   for (auto& [caller, results] : news.answered_calls) {
-    if (caller->arrival.relayed()) caller->last_answer = results;
+    if (caller->arrival.relayed()) ledger_.KeepAnswer(*caller, results);
     *Answer(turn, *caller, v1::CODE_OK, answer_needs_store_).mutable_results() = std::move(results);
   }
   for (Queue* queue : news.queues) {
@@ -262,6 +273,9 @@ void Job::BreakStall(Turn turn) {
   for (Member* member : members) {
     if (stuck(member) && member->wait.kind == Wait::kCollect &&
         ResultsOutlook(ledger_, *member, *member->wait.queues.front()) != Outlook::kCertain) {
+      if (const Queue& queue = *member->wait.queues.front(); IsUnused(queue)) {
+        member->misspelt = queue.name;
+      }
       Answer(turn, *member, v1::CODE_FINISHED, false);
       freed = true;
     }

@@ -1,10 +1,12 @@
 #include "core/ledger.h"
 
+#include "core/stored.h"
+
 namespace lull {
 
 void Ledger::Apply(Instant now, v1::Record& record) {
   ApplyKind(now, record);
-  if (!vacated_.empty()) ForgetGuests();
+  if (!vacated_.empty()) ForgetSeats();
 }
 
 void Ledger::ApplyKind(Instant now, v1::Record& record) {
@@ -13,6 +15,7 @@ void Ledger::ApplyKind(Instant now, v1::Record& record) {
     case v1::Record::kUpdate:
       return ApplyUpdate(now, *member, record);
     case v1::Record::kArrival:
+      if (member == nullptr) header_.set_last_member(record.member());
       Arrive(now, record.member(), record.arrival());
       return;
     case v1::Record::kDeparture:
@@ -24,6 +27,10 @@ void Ledger::ApplyKind(Instant now, v1::Record& record) {
     }
     case v1::Record::kRelease:
       return Release(AccountOf(SeatOf(member->seat_id), QueueNamed(record.release().queue())));
+    case v1::Record::kForfeit:
+      return Forfeit(now, *member);
+    case v1::Record::kRetirement:
+      return Retire(record.retirement());
     default:
       return Restore(now, record);
   }
@@ -40,14 +47,10 @@ void Ledger::ApplyUpdate(Instant now, Member& member, v1::Record& record) {
                     record.has_caller() ? std::optional(record.caller()) : std::nullopt);
     case v1::Update::kClose:
       AccountOf(SeatOf(member.seat_id), QueueNamed(update.close())).closed = true;
-      ++member.closes;
+      if (member.closes < UINT32_MAX) ++member.closes;
       return;
-    case v1::Update::kStop: {
-      Queue& queue = QueueNamed(update.stop());
-      queue.stopped = true;
-      Cancel(now, queue);
-      return Announce(queue);
-    }
+    case v1::Update::kStop:
+      return Stop(now, member, update);
     case v1::Update::kChange:
       return values_.Change(update.change(),
                             member.guest() ? std::nullopt : std::optional(member.seat_id));
@@ -80,7 +83,7 @@ void Ledger::Submit(Instant now, const Member& member, v1::Submit& submit) {
   const Origin origin{.account = &account, .root = &account, .index = account.submitted};
   account.submitted += tasks.sizes_size();
   Add(queue, first_id, origin, submit.priority(), tasks);
-  if (queue.stopped) Cancel(now, queue);
+  if (queue.stopped) CancelWaiting(now, queue);
 }
 
 void Ledger::Acknowledge(Account& account, uint64_t received) {
@@ -101,18 +104,60 @@ Archive::Additions Ledger::TakeArchive() {
 }
 
 Queue& Ledger::QueueNamed(const std::string& name) {
-  Queue*& queue = queues_by_name_[name];
-  if (queue == nullptr) {
-    queue = &queues_.emplace_back();
-    queue->name = name;
-    bytes_ += sizeof(Queue) + 2 * name.size();
-  }
-  return *queue;
+  Queue* queue = FindQueue(name);
+  return queue != nullptr ? *queue : AddQueue(name);
 }
 
-Queue* Ledger::FindQueue(const std::string& name) const {
-  const auto found = queues_by_name_.find(name);
-  return found == queues_by_name_.end() ? nullptr : found->second;
+Queue* Ledger::FindQueue(const std::string& name) {
+  if (const auto found = queues_by_name_.find(name); found != queues_by_name_.end()) {
+    return found->second;
+  }
+  const std::optional<v1::RetiredQueue> retired = retired_.Take(name);
+  if (!retired) return nullptr;
+  Queue& queue = AddQueue(name);
+  SetFromStored(queue, retired->queue());
+  if (queue.was_retired) header_.mutable_retired()->set_queues(header_.retired().queues() - 1);
+  for (const v1::StoredAccount& stored : retired->accounts()) {
+    if (seats_.contains(stored.seat())) {
+      SetFromStored(AccountOf(SeatOf(stored.seat()), queue), stored);
+    }
+  }
+  return &queue;
+}
+
+Queue& Ledger::AddQueue(const std::string& name) {
+  Queue& queue = queues_.emplace_back();
+  queue.name = name;
+  queues_by_name_[name] = &queue;
+  bytes_ += sizeof queue + 2 * name.size();
+  return queue;
+}
+
+void Ledger::Retire(const v1::Retirement& retirement) {
+  archive_.Seal();
+  timeline_.Seal();
+  v1::Header::Retired& sums = *header_.mutable_retired();
+  sums.mutable_outcomes()->Resize(v1::Outcome_ARRAYSIZE, 0);
+  absl::flat_hash_set<const Queue*> gone;
+  for (const std::string& name : retirement.queues()) {
+    const Queue& queue = QueueNamed(name);
+    if (retired_.Add(queue)) sums.set_queues(sums.queues() + 1);
+    for (int outcome = 0; outcome < sums.outcomes_size(); ++outcome) {
+      sums.set_outcomes(outcome, sums.outcomes(outcome) + queue.outcomes[outcome]);
+    }
+    sums.set_retried(sums.retried() + queue.retried);
+    for (const auto& [seat, account] : queue.accounts) --account.seat->accounts;
+    bytes_ -= sizeof queue + 2 * name.size() + queue.accounts.size() * sizeof(Account) +
+              queue.servers * kBytesToServe;
+    queues_by_name_.erase(name);
+    gone.insert(&queue);
+  }
+  const auto is_gone = [&](const Queue* queue) { return gone.contains(queue); };
+  for (Member* member : present_) {
+    absl::erase_if(member->serves, is_gone);
+    std::erase_if(member->wait.queues, is_gone);
+  }
+  queues_.remove_if([&](const Queue& queue) { return is_gone(&queue); });
 }
 
 Account& Ledger::AccountOf(Seat& seat, Queue& queue) {

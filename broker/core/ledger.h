@@ -9,13 +9,14 @@
 #include <absl/container/flat_hash_map.h>
 #include <absl/container/node_hash_map.h>
 
-#include <deque>
+#include <list>
 #include <map>
 #include <memory>
 #include <optional>
 
 #include "core/archive.h"
 #include "core/member.h"
+#include "core/retired_queues.h"
 #include "core/timeline.h"
 #include "core/values.h"
 #include "lull/v1/journal.pb.h"
@@ -24,6 +25,8 @@ namespace lull {
 
 class Ledger {
  public:
+  static constexpr uint64_t kBytesToServe = 2 * sizeof(Queue*);  // an entry of Member::serves
+
   // What has changed that somebody may be waiting for. The reader empties it.
   struct News {
     std::vector<Queue*> queues;       // have tasks or have ended, and have takers
@@ -48,6 +51,14 @@ class Ledger {
   // Undoes the hand-out of the tasks that `member` holds but has never received.
   void KeepOnly(Member& member, const google::protobuf::RepeatedField<TaskId>& received);
 
+  // The same for those that it has not confirmed.
+  void TakeBackUnconfirmed(Member& member);
+
+  // `member` has asked the queue for tasks.
+  void Serve(Member& member, Queue& queue);
+  // Sets Member::last_answer.
+  void KeepAnswer(Member& caller, v1::Results answer);
+
   // What was replayed is no news, and did not happen just now.
   void EndReplay();
 
@@ -57,8 +68,10 @@ class Ledger {
   void StartArchiving() { archiving_ = true; }
   Archive::Additions TakeArchive();
 
+  // Both bring a retired queue back.
   Queue& QueueNamed(const std::string& name);  // made on first use
-  Queue* FindQueue(const std::string& name) const;
+  Queue* FindQueue(const std::string& name);
+  MemberId NextMemberId() const;
   Member* FindMember(MemberId id);
   const Member* FindByNonce(uint64_t nonce) const;
   bool AnyResultFor(SeatId seat) const;  // past or to come
@@ -69,7 +82,10 @@ class Ledger {
   bool AnyUnfinishedResubmitted(const Account& account) const;
   const Values& values() const { return values_; }
 
-  const std::deque<Queue>& queues() const { return queues_; }
+  // Oldest first, and without the retired ones.
+  const std::list<Queue>& queues() const { return queues_; }
+  const RetiredQueues& retired() const { return retired_; }
+  const auto& batches() const { return batches_; }
   // Those that are present, the ranks that are gone, and whoever may return.
   const std::map<MemberId, Member>& members() const { return members_; }
   const std::vector<Member*>& present() const { return present_; }
@@ -82,7 +98,7 @@ class Ledger {
   uint64_t ended() const { return ended_; }
   uint32_t ranks_present() const { return ranks_present_; }
   const std::string& first_death() const { return header_.first_death(); }
-  uint64_t bytes() const { return bytes_ + values_.bytes(); }
+  uint64_t bytes() const { return bytes_ + values_.bytes() + retired_.bytes(); }
   News& news() { return news_; }
 
  private:
@@ -93,7 +109,7 @@ class Ledger {
   void StopServing(Instant now, Member& member);
   void CloseAccounts(const Member& member);
   void Forget(const Member& member);
-  void ForgetGuests();
+  void ForgetSeats();
 
   // ledger_tasks.cc
   void Add(Queue& queue, TaskId first_id, const Origin& origin, double priority,
@@ -102,7 +118,11 @@ class Ledger {
                   size_t bytes);
   void Finish(Instant now, Member& member, v1::Finish& finish, std::optional<SeatId> caller);
   void Adopt(Instant now, v1::Finish& finish, Seat& seat, Origin origin);
-  void Cancel(Instant now, Queue& queue);
+  void Stop(Instant now, Member& member, const v1::Update& update);
+  void Spare(TaskRef task, Member& member);
+  void Forfeit(Instant now, Member& member);
+  void CancelWaiting(Instant now, Queue& queue);
+  void TakeBack(TaskId id);
   void End(Instant now, TaskRef task, v1::Outcome outcome, std::string_view data);
   bool Revive(TaskId id);
   TaskRef Locate(TaskId id) const;
@@ -117,7 +137,7 @@ class Ledger {
 
   // ledger_snapshot.cc
   void Restore(Instant now, v1::Record& record);
-  void RestoreQueue(const v1::StoredQueue& stored);
+  void RestoreMember(Instant now, MemberId id, const v1::StoredMember& stored);
   void RestoreResults(Account& account, const v1::StoredResults& stored);
   void RestoreTasks(v1::StoredTasks& stored);
 
@@ -137,8 +157,11 @@ class Ledger {
   Account& AccountOf(Seat& seat, Queue& queue);
   Seat& SeatOf(SeatId id);
   void Announce(Queue& queue);
+  Queue& AddQueue(const std::string& name);
+  void Retire(const v1::Retirement& retirement);
 
-  std::deque<Queue> queues_;
+  std::list<Queue> queues_;
+  RetiredQueues retired_;
   absl::flat_hash_map<std::string, Queue*> queues_by_name_;
   absl::btree_map<TaskId, std::unique_ptr<Batch>> batches_;  // by first id
   mutable Batch* recent_batch_ = nullptr;                    // saves most look-ups

@@ -14,6 +14,30 @@ const Member* Ledger::FindByNonce(uint64_t nonce) const {
   return found == by_nonce_.end() ? nullptr : &members_.at(found->second);
 }
 
+// A server's guests can use up all numbers. One is free again once nothing bears it.
+MemberId Ledger::NextMemberId() const {
+  constexpr uint64_t kRange = (uint64_t{1} << kOwnRangeBits) - 1;
+  for (MemberId id = header_.last_member();;) {
+    id = id % kLastMember + 1;
+    if (!members_.contains(id) && !seats_.contains(kGuestSeat | id) &&
+        !AnyIdTaken(OwnRangeOf(id), kRange)) {
+      return id;
+    }
+  }
+}
+
+void Ledger::Serve(Member& member, Queue& queue) {
+  if (!member.serves.insert(&queue).second) return;
+  ++queue.servers;
+  queue.lost_server.clear();
+  bytes_ += kBytesToServe;
+}
+
+void Ledger::KeepAnswer(Member& caller, v1::Results answer) {
+  bytes_ += answer.payloads().data().size() - caller.last_answer.payloads().data().size();
+  caller.last_answer.Swap(&answer);
+}
+
 bool Ledger::AnyResultFor(SeatId seat) const {
   return FindSeat(seat)->accounts > 0 && std::ranges::any_of(queues_, [&](const Queue& queue) {
            const Account* account = queue.FindAccount(seat);
@@ -23,6 +47,7 @@ bool Ledger::AnyResultFor(SeatId seat) const {
 }
 
 Member& Ledger::Arrive(Instant now, MemberId id, const v1::Arrival& arrival) {
+  if (!members_.contains(id)) bytes_ += sizeof(Member);
   Member& member = members_[id];
   const bool is_back = std::exchange(member.may_return, false);
   if (arrival.nonce() != 0) by_nonce_[arrival.nonce()] = id;
@@ -40,7 +65,6 @@ Member& Ledger::Arrive(Instant now, MemberId id, const v1::Arrival& arrival) {
   SeatOf(member.seat_id).member = &member;
   SeatOf(member.seat_id).taken = true;
   present_.push_back(&member);
-  header_.set_last_member(std::max(header_.last_member(), id));
   if (!member.guest()) ++owners_present_;
   if (!member.guest() && CloneOf(member.seat_id) == 0) {
     if (!is_back) ++ranks_arrived_;
@@ -54,7 +78,9 @@ void Ledger::Depart(Instant now, Member& member, const v1::Departure& departure)
   member.since = now;
   member.may_return = departure.may_return();
   member.excused.clear();
-  member.last_answer = {};
+  member.spared.clear();
+  member.forfeited.clear();
+  if (!member.may_return) KeepAnswer(member, {});
   std::erase(present_, &member);
   for (const TaskId id : departure.held()) {
     if (const TaskRef task = FindTask(id)) GiveBack(now, task, member);
@@ -76,6 +102,7 @@ void Ledger::Depart(Instant now, Member& member, const v1::Departure& departure)
 }
 
 void Ledger::Forget(const Member& member) {
+  bytes_ -= sizeof member + member.last_answer.payloads().data().size();
   by_nonce_.erase(member.arrival.nonce());
   members_.erase(MemberId{member.id});
 }
@@ -83,6 +110,7 @@ void Ledger::Forget(const Member& member) {
 void Ledger::GiveBack(Instant now, TaskRef task, const Member& from) {
   Queue& queue = *task.batch->queue;
   const bool died = from.presence == Member::kDied;
+  if (queue.stopped) return End(now, task, v1::OUTCOME_CANCELLED, "");
   if (IsCall(task.id())) {
     return End(
         now, task, v1::OUTCOME_FAILED,
@@ -104,6 +132,7 @@ void Ledger::GiveBack(Instant now, TaskRef task, const Member& from) {
 
 void Ledger::StopServing(Instant now, Member& member) {
   for (Queue* queue : std::exchange(member.serves, {})) {
+    bytes_ -= kBytesToServe;
     if (--queue->servers > 0 || member.presence != Member::kDied) continue;
     queue->lost_server = fmt::format("its last server, {}, died", member.Name());
     for (Member* caller : present_) {
@@ -118,7 +147,7 @@ void Ledger::StopServing(Instant now, Member& member) {
 void Ledger::CloseAccounts(const Member& member) {
   Seat& seat = SeatOf(member.seat_id);
   seat.member = nullptr;
-  vacated_.push_back(seat.id);
+  if (!member.may_return) vacated_.push_back(seat.id);
   if (seat.accounts == 0) return;
   for (Queue& queue : queues_) {
     const auto found = queue.accounts.find(seat.id);
@@ -132,12 +161,14 @@ void Ledger::CloseAccounts(const Member& member) {
   }
 }
 
-// A guest never returns, so a server that guests visit for months must not remember them.
-void Ledger::ForgetGuests() {
+// Guests and clones may come and go for months, and none of them returns in this launch. The next
+// finds in the archive what a clone has submitted.
+void Ledger::ForgetSeats() {
   for (const SeatId id : std::exchange(vacated_, {})) {
     const Seat* seat = FindSeat(id);
-    if (!IsGuest(id) || seat == nullptr || seat->unfinished > 0) continue;
+    if (id == RankOf(id) || seat == nullptr || seat->unfinished > 0) continue;
     if (seat->accounts > 0) {
+      if (!IsGuest(id)) archive_.Seal();
       for (Queue& queue : queues_) bytes_ -= queue.accounts.erase(id) * sizeof(Account);
     }
     seats_.erase(id);

@@ -21,10 +21,15 @@ void Ledger::BeginLaunch(Instant now, const v1::Header& header, const Rows& hist
   header_.set_node(header.node());
   *header_.mutable_home() = header.home();
   header_.clear_first_death();
+  header_.clear_damage();
+  header_.clear_retired();
+  retired_.BeginLaunch();
   ranks_arrived_ = 0;
   for (auto entry = members_.begin(); entry != members_.end();) {
     if (const Member& member = entry++->second; !member.guest()) Forget(member);
   }
+  header_.set_launcher(NextMemberId());
+  for (Member* guest : present_) guest->spared.clear();
   for (auto& [id, seat] : seats_) seat.taken = IsGuest(id);
   values_.BeginLaunch();
   for (Queue& queue : queues_) {

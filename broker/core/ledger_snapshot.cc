@@ -2,6 +2,7 @@
 #include <span>
 
 #include "core/ledger.h"
+#include "core/stored.h"
 #include "wire/payloads.h"
 
 namespace lull {
@@ -21,6 +22,8 @@ void Store(const Member& member, Rows& rows) {
   stored.set_sequence(member.sequence);
   stored.set_ended(member.ended);
   stored.set_closes(member.closes);
+  if (!member.last_answer.ids().empty()) *stored.mutable_answer() = member.last_answer;
+  stored.mutable_forfeited()->Add(member.forfeited.begin(), member.forfeited.end());
   rows.Append(record);
 }
 
@@ -32,12 +35,7 @@ void Store(const Account& account, Rows& rows) {
     stored->set_queue(account.queue->name);
     return *stored;
   };
-  v1::StoredAccount& stored = address(record.mutable_stored_account());
-  stored.set_submitted(account.submitted);
-  stored.set_known(account.known);
-  stored.set_acknowledged(account.mailbox.acknowledged());
-  stored.set_closed(account.closed);
-  stored.set_scanned(account.scanned);
+  (*record.mutable_stored_account() = AsStored(account)).set_queue(account.queue->name);
   rows.Append(record);
 
   for (std::span digests(account.digests); !digests.empty();) {
@@ -61,15 +59,7 @@ void Store(const Account& account, Rows& rows) {
 
 void Store(const Queue& queue, Rows& rows) {
   v1::Record record;
-  v1::StoredQueue& stored = *record.mutable_stored_queue();
-  stored.mutable_settings()->set_queue(queue.name);
-  stored.mutable_settings()->set_attempts(queue.attempts);
-  stored.mutable_settings()->set_keep_open(queue.keep_open);
-  stored.set_finished(queue.finished);
-  stored.set_stopped(queue.stopped);
-  stored.set_lost_submitter(queue.lost_submitter);
-  stored.mutable_outcomes()->Add(queue.outcomes.begin(), queue.outcomes.end());
-  stored.set_retried(queue.retried);
+  (*record.mutable_stored_queue() = AsStored(queue)).mutable_settings()->set_queue(queue.name);
   rows.Append(record);
   for (const auto& [seat, account] : queue.accounts) Store(account, rows);
 }
@@ -89,6 +79,7 @@ void Store(const Batch& batch, Rows& rows) {
     StoreTasks(batch, begin, end, *record.mutable_stored_tasks());
     record.mutable_stored_tasks()->set_attempts(attempts);
     record.mutable_stored_tasks()->set_deaths(deaths);
+    if (batch.queue->stopped) record.mutable_stored_tasks()->set_holder(batch.tasks[begin].holder);
     rows.Append(record);
   }
 }
@@ -102,6 +93,7 @@ Rows Ledger::Snapshot() const {
   rows.Append(record);
   for (const auto& [id, member] : members_) Store(member, rows);
   for (const Queue& queue : queues_) Store(queue, rows);
+  retired_.Store(rows);
   values_.Store(rows);
   std::vector<const Batch*> batches;
   for (const auto& [id, batch] : batches_) {
@@ -119,26 +111,19 @@ void Ledger::Restore(Instant now, v1::Record& record) {
   if (record.has_header()) {
     header_ = record.header();
   } else if (record.has_stored_member()) {
-    const v1::StoredMember& stored = record.stored_member();
-    Member& member = Arrive(now, record.member(), stored.arrival());
-    member.sequence = stored.sequence();
-    member.ended = stored.ended();
-    member.closes = stored.closes();
-    if (stored.has_departure()) Depart(now, member, stored.departure());
+    RestoreMember(now, record.member(), record.stored_member());
   } else if (record.has_stored_queue()) {
-    RestoreQueue(record.stored_queue());
+    SetFromStored(QueueNamed(record.stored_queue().settings().queue()), record.stored_queue());
+  } else if (record.has_stored_retired()) {
+    retired_.Restore(record.stored_retired());
   } else if (record.has_stored_account()) {
-    const v1::StoredAccount& stored = record.stored_account();
-    Account& account = account_of(stored);
-    account.submitted = stored.submitted();
-    account.known = stored.known();
-    account.mailbox = Mailbox(stored.acknowledged());
-    account.closed = stored.closed();
-    account.scanned = stored.scanned();
+    SetFromStored(account_of(record.stored_account()), record.stored_account());
   } else if (record.has_stored_digests()) {
     const auto& digests = record.stored_digests().digests();
-    std::vector<uint64_t>& all = account_of(record.stored_digests()).digests;
-    all.insert(all.end(), digests.begin(), digests.end());
+    Account& account = account_of(record.stored_digests());
+    account.digests.insert(account.digests.end(), digests.begin(), digests.end());
+    // The account may be new, if its queue was retired or its clone forgotten.
+    account.known = std::max<uint64_t>(account.known, account.digests.size());
     bytes_ += digests.size() * sizeof(uint64_t);
   } else if (record.has_stored_results()) {
     RestoreResults(account_of(record.stored_results()), record.stored_results());
@@ -149,17 +134,14 @@ void Ledger::Restore(Instant now, v1::Record& record) {
   }
 }
 
-void Ledger::RestoreQueue(const v1::StoredQueue& stored) {
-  Queue& queue = QueueNamed(stored.settings().queue());
-  queue.attempts = stored.settings().attempts();
-  queue.keep_open = stored.settings().keep_open();
-  queue.finished = stored.finished();
-  queue.stopped = stored.stopped();
-  queue.lost_submitter = stored.lost_submitter();
-  std::copy_n(stored.outcomes().begin(),
-              std::min<size_t>(stored.outcomes_size(), queue.outcomes.size()),
-              queue.outcomes.begin());
-  queue.retried = stored.retried();
+void Ledger::RestoreMember(Instant now, MemberId id, const v1::StoredMember& stored) {
+  Member& member = Arrive(now, id, stored.arrival());
+  member.sequence = stored.sequence();
+  member.ended = stored.ended();
+  member.closes = stored.closes();
+  member.forfeited.insert(stored.forfeited().begin(), stored.forfeited().end());
+  KeepAnswer(member, stored.answer());
+  if (stored.has_departure()) Depart(now, member, stored.departure());
 }
 
 void Ledger::RestoreResults(Account& account, const v1::StoredResults& stored) {
@@ -183,10 +165,11 @@ void Ledger::RestoreTasks(v1::StoredTasks& stored) {
                       .index = stored.index()};
   const int count = tasks.tasks().sizes_size();
   Add(queue, tasks.first_id(), origin, tasks.priority(), *tasks.mutable_tasks());
-  for (int at = 0; at < count && stored.attempts() + stored.deaths() > 0; ++at) {
+  for (int at = 0; at < count && stored.attempts() + stored.deaths() + stored.holder() > 0; ++at) {
     const TaskRef task = FindTask(tasks.first_id() + at);
     task->attempts = stored.attempts();
     task->deaths = stored.deaths();
+    if (stored.holder() != 0) Spare(task, members_.at(stored.holder()));
   }
 }
 

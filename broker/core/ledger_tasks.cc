@@ -111,7 +111,9 @@ void Ledger::Leave(TaskRef task) {
     if (--batch.waiting == 0) batch.queue->line.erase(PlaceOf(batch));
   } else {
     --batch.queue->running;
-    --members_.at(std::exchange(task->holder, 0)).held;
+    Member& holder = members_.at(std::exchange(task->holder, 0));
+    --holder.held;
+    if (batch.queue->stopped) holder.spared.erase(task.id());
   }
 }
 
@@ -122,6 +124,7 @@ void Ledger::Run(TaskRef task, Member& member) {
   if (task->attempts < UINT16_MAX) ++task->attempts;
   ++task.batch->queue->running;
   ++member.held;
+  if (!member.excused.empty()) member.excused.erase(task.id());
 }
 
 void Ledger::Claim(Member& member, TaskId id) {
@@ -145,11 +148,21 @@ void Ledger::KeepOnly(Member& member, const google::protobuf::RepeatedField<Task
   // The search below goes through all tasks.
   if (member.held == static_cast<uint64_t>(std::ranges::count_if(kept, is_held))) return;
   for (const TaskId id : HeldBy(member)) {
-    if (kept.contains(id)) continue;
-    const TaskRef task = FindTask(id);
-    --task->attempts;
-    PutBack(task);
+    if (!kept.contains(id)) TakeBack(id);
   }
+}
+
+void Ledger::TakeBackUnconfirmed(Member& member) {
+  for (const TaskId id : std::exchange(member.unconfirmed, {})) {
+    if (const TaskRef task = FindTask(id); task && task->holder == member.id) TakeBack(id);
+  }
+}
+
+void Ledger::TakeBack(TaskId id) {
+  const TaskRef task = FindTask(id);
+  if (task.batch->queue->stopped) return;  // it was spared, and will be forfeited
+  --task->attempts;
+  PutBack(task);
 }
 
 void Ledger::HandOut(Instant now, Queue& queue, Member& member, uint32_t most, v1::Tasks& tasks) {
@@ -169,6 +182,12 @@ void Ledger::HandOut(Instant now, Queue& queue, Member& member, uint32_t most, v
     tasks.add_ids(task.id());
     tasks.add_attempts(task->attempts);
     Append(payloads, data);
+    // One crash ends many members, which we hear of one by one. Only one that was seen alive with
+    // the task may use up a further attempt, or the only one.
+    if ((suspect || queue.attempts == 1) && member.arrival.protocol() > 0 && !IsCall(task.id())) {
+      tasks.set_confirm(true);
+      member.unconfirmed.push_back(task.id());
+    }
     if (suspect) break;
   }
 }
@@ -176,14 +195,22 @@ void Ledger::HandOut(Instant now, Queue& queue, Member& member, uint32_t most, v
 void Ledger::Finish(Instant now, Member& member, v1::Finish& finish, std::optional<SeatId> caller) {
   const v1::Outcome outcome = finish.failed() ? v1::OUTCOME_FAILED : v1::OUTCOME_DONE;
   PayloadReader results(finish.results());
-  if (caller) Adopt(now, finish, SeatOf(*caller), {.parent = finish.ids(0)});
+  if (caller) {
+    Seat& seat = SeatOf(*caller);
+    v1::Results answer;
+    Append(answer, {.id = finish.ids(0), .data = finish.results().data()});
+    if (seat.member != nullptr) KeepAnswer(*seat.member, std::move(answer));
+    Adopt(now, finish, seat, {.parent = finish.ids(0)});
+  }
   for (const TaskId id : finish.ids()) {
     const std::string_view result = results.Next();
     const TaskRef task = FindTask(id);
     if (!task) continue;
     const Origin origin = task.batch->origin;
     const uint64_t index = task.batch->IndexOf(task.at);
-    End(now, task, outcome, result);
+    // A worker that drops its task after stopping the queue has not failed.
+    const bool dropped = finish.failed() && task.batch->queue->stopped;
+    End(now, task, dropped ? v1::OUTCOME_CANCELLED : outcome, dropped ? "" : result);
     ++member.ended;
     if (origin.account != nullptr && (!finish.children().empty() || !finish.changes().empty())) {
       Adopt(now, finish, *origin.account->seat,
@@ -199,7 +226,7 @@ void Ledger::Adopt(Instant now, v1::Finish& finish, Seat& seat, Origin origin) {
     origin.account = &AccountOf(seat, queue);
     if (origin.root == nullptr) origin.root = origin.account;
     Add(queue, children.first_id(), origin, children.priority(), *children.mutable_tasks());
-    if (queue.stopped) Cancel(now, queue);
+    if (queue.stopped) CancelWaiting(now, queue);
   }
   for (const v1::Change& change : finish.changes()) values_.Change(change, std::nullopt);
 }
@@ -257,23 +284,52 @@ void Ledger::Mail(Account& account, const Result& result) {
   bytes_ += account.mailbox.bytes();
 }
 
-void Ledger::Cancel(Instant now, Queue& queue) {
-  // Only the stop itself finds tasks running. Latecomers are all in the line, which is far cheaper
-  // to walk. Both ways must give the order of ids, because a replay finds nothing running.
-  std::vector<TaskId> ids;
-  if (queue.running > 0) {
-    ids = TasksWhere([&](TaskRef task) { return task.batch->queue == &queue; });
-  } else {
-    for (const Queue::Place& place : queue.line) {
-      for (uint32_t at = 0; at < place.batch->size(); ++at) {
-        if (place.batch->tasks[at].phase == Task::kWaiting) {
-          ids.push_back(place.batch->first_id + at);
-        }
-      }
-    }
-    std::ranges::sort(ids);
+void Ledger::Stop(Instant now, Member& member, const v1::Update& update) {
+  Queue& queue = QueueNamed(update.stop());
+  if (queue.Ended()) return;
+  queue.stopped = true;
+  for (const TaskId id : update.spared()) {
+    if (const TaskRef task = FindTask(id)) Spare(task, member);
   }
-  for (const TaskId id : ids) Withdraw(now, FindTask(id), v1::OUTCOME_CANCELLED, "");
+  const auto is_cancelled = [&](TaskRef task) {
+    return task.batch->queue == &queue && task->holder != member.id;
+  };
+  if (queue.running == 0) {
+    CancelWaiting(now, queue);
+  } else {
+    for (const TaskId id : TasksWhere(is_cancelled)) {
+      Withdraw(now, FindTask(id), v1::OUTCOME_CANCELLED, "");
+    }
+  }
+  Announce(queue);
+}
+
+// Unlike any other holder, this one is known to a replay, since nobody else may get the task.
+void Ledger::Spare(TaskRef task, Member& member) {
+  if (task->holder != member.id) {
+    if (task->phase == Task::kRunning) members_.at(task->holder).excused.insert(task.id());
+    Run(task, member);
+  }
+  member.spared.insert(task.id());
+}
+
+void Ledger::Forfeit(Instant now, Member& member) {
+  for (const TaskId id : std::exchange(member.spared, {})) {
+    member.forfeited.insert(id);
+    Withdraw(now, FindTask(id), v1::OUTCOME_CANCELLED, "");
+  }
+}
+
+void Ledger::CancelWaiting(Instant now, Queue& queue) {
+  std::vector<TaskId> ids;
+  for (const Queue::Place& place : queue.line) {
+    for (uint32_t at = 0; at < place.batch->size(); ++at) {
+      if (place.batch->tasks[at].phase == Task::kWaiting) ids.push_back(place.batch->first_id + at);
+    }
+  }
+  // As in Stop's other way, because a replay finds fewer tasks running.
+  std::ranges::sort(ids);
+  for (const TaskId id : ids) End(now, FindTask(id), v1::OUTCOME_CANCELLED, "");
 }
 
 // Makes an ended task wait again, if its batch still exists for the sake of another.

@@ -45,6 +45,7 @@ const v1::Results* Mailbox::Send() {
 }
 
 void Mailbox::Acknowledge(uint64_t received) {
+  sent_ = std::max(sent_, std::min(received, added_));  // which a replay learns in no other way
   while (!packs_.empty() && packs_.front().position() + packs_.front().ids_size() <= received) {
     bytes_ -= packs_.front().payloads().data().size() + packs_.front().ids_size() * kColumnBytes;
     packs_.pop_front();

@@ -49,12 +49,20 @@ struct Member {
   Instant since;  // when it last began or ceased to wait or to work
   uint64_t held = 0;
   uint64_t ended = 0;
-  uint32_t closes = 0;
-  TaskId next_id = 0;  // for children and calls that come without one
+  uint32_t closes = 0;  // stops at its largest value
+  TaskId next_id = 0;   // for children and calls that come without one
   // Tasks that were cancelled or withdrawn in its hands. Their answers are dropped without blame.
   absl::flat_hash_set<TaskId> excused;
   absl::flat_hash_set<Queue*> serves;
-  v1::Results last_answer;  // to a call, if it is relayed: a relay may lose it
+  // The answer to its last call, until it asks anew. It is kept if a relay may lose it, or if to
+  // serve the call again would repeat children or changes.
+  v1::Results last_answer;
+  // Handed out with Tasks.confirm, and it has not been heard from since.
+  std::vector<TaskId> unconfirmed;
+  // It held these when it stopped their queue, and may still finish them.
+  absl::btree_set<TaskId> spared;
+  absl::flat_hash_set<TaskId> forfeited;  // those that it did not finish in time
+  std::string misspelt;  // a queue that it collected from, and that nobody else had named
 };
 
 }  // namespace lull

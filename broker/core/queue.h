@@ -63,7 +63,7 @@ struct Queue {
   bool Ended() const { return finished || stopped; }
   void BeginLaunch() {
     attempts = kUsualAttempts;
-    keep_open = finished = stopped = false;
+    keep_open = finished = stopped = was_retired = false;
     lost_submitter = lost_server = "";
     outcomes = {};
     retried = 0;
@@ -79,12 +79,14 @@ struct Queue {
   bool keep_open = false;
   bool finished = false;
   bool stopped = false;
+  bool was_retired = false;    // its counts may lack those from before
   std::string lost_submitter;  // a member that died before its work here was over
 
   absl::btree_set<Place> line;  // the batches in which a task waits, next first
   absl::node_hash_map<SeatId, Account> accounts;
   std::vector<Member*> takers;  // those that wait for it, longest first
   uint32_t servers = 0;         // present members that have asked it for tasks
+  bool called = false;          // since it was made or the daemon started
   std::string lost_server;      // the last of them, if it died
 
   uint64_t waiting = 0;

@@ -66,6 +66,14 @@ v1::JobStatus Report(const Job& job, Instant now) {
   status.set_name(job.name());
   status.set_home(ledger.header().home().host());
   status.set_memory_bytes(ledger.bytes());
+  status.set_damage(ledger.header().damage());
+
+  const v1::Header::Retired& retired = ledger.header().retired();
+  Queue all_retired;
+  std::ranges::copy(retired.outcomes(), all_retired.outcomes.begin());
+  all_retired.retried = retired.retried();
+  Count(all_retired, now, *status.mutable_total());
+  status.set_queues_omitted(std::min<uint64_t>(retired.queues(), INT32_MAX));
 
   auto surplus = std::ranges::count_if(ledger.queues(), EndedWell) - kEndedQueuesShown;
   for (const Queue& queue : ledger.queues()) {

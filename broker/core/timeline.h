@@ -13,6 +13,8 @@ class Timeline {
   void Note(Instant now, v1::Timeline::Kind kind, const Member& member, TaskRef task);
 
   Rows Take();
+  // Ends the open record, as it must be before a queue is destroyed.
+  void Seal();
 
  private:
   struct Event {
@@ -22,8 +24,6 @@ class Timeline {
     TaskId next_id = 0;  // the task that would continue it
     TaskId parent = 0;
   };
-
-  void Seal();
 
   v1::Record open_;
   Event last_;

@@ -1,6 +1,5 @@
 #include "journal/journal.h"
 
-#include "journal/shelf.h"
 #include "log.h"
 #include "wire/text.h"
 
@@ -13,15 +12,15 @@ constexpr uint64_t kCommitBytes = 2 << 20;
 
 // The log gives way to a snapshot when it is this much larger than what the job still holds.
 constexpr uint64_t kLogFactor = 3;
-constexpr uint64_t kLogSlack = 16 << 20;
 // So do records that are not yet written, when most of their tasks have ended already.
 constexpr uint64_t kWorthASnapshot = 256 << 10;
 constexpr uint64_t kLargeTask = 256 << 10;
 
 constexpr uint64_t kPageBytes = 1 << 20;
+constexpr uint64_t kBytesOfLostRow = 4 << 10;
 // By v1::Read::Table.
-constexpr std::array kReadable = {JournalFile::kKept, JournalFile::kRetries,
-                                  JournalFile::kTimeline};
+constexpr std::array kReadable = {JournalStore::kKept, JournalStore::kRetries,
+                                  JournalStore::kTimeline};
 
 void AppendWithoutResults(std::string_view row, Rows& rows) {
   Rows::ForEachIn(row, [&](v1::Record& record) {
@@ -35,10 +34,9 @@ void AppendWithoutResults(std::string_view row, Rows& rows) {
 }
 
 // The core's clock means nothing after a reboot, or on another node.
-Rows WithClock(Rows timeline) {
+Rows WithClock(Rows timeline, Instant now) {
   if (timeline.empty()) return timeline;
-  const auto offset =
-      std::chrono::system_clock::now().time_since_epoch() - Now().time_since_epoch();
+  const auto offset = std::chrono::system_clock::now().time_since_epoch() - now.time_since_epoch();
   v1::Record record;
   record.set_clock_offset(std::chrono::round<std::chrono::microseconds>(offset).count());
   Rows rows;
@@ -49,31 +47,45 @@ Rows WithClock(Rows timeline) {
 
 }  // namespace
 
-Journal::Journal(Reactor& reactor, std::filesystem::path path, bool durable, Job& job,
-                 Effects& effects, Listener listener)
-    : path_(std::move(path)),
+Journal::Journal(JobEnvironment& environment, Job& job, Effects& effects, Listener listener)
+    : environment_(environment),
       job_(job),
       effects_(effects),
       listener_(std::move(listener)),
-      soon_(reactor,
-            [this] {
-              ended_at_look_ = job_.ledger().ended();
-              Write(/*awaited=*/true);
-            }),
-      worker_(std::in_place, reactor) {
-  Start([this, durable] { Load(durable); }, [this] { state_ = kOpen; });
+      soon_(environment.NewTimer([this] {
+        ended_at_look_ = job_.ledger().ended();
+        Write(/*awaited=*/true);
+      })),
+      worker_(environment.NewWorker()) {
+  auto damage = std::make_shared<std::optional<Damage>>();
+  Start([this, damage] { *damage = Load(); },
+        [this, damage] {
+          damage_ = *damage;
+          if (state_ == kLoading) state_ = kOpen;
+        });
 }
 
-void Journal::Load(bool durable) {
-  Shelf::MakeRoomFor(path_);
-  file_ = std::make_unique<JournalFile>(path_, durable);
-  const Instant now = Instant::clock::now();
-  file_->Read(JournalFile::kLog, [&](std::string_view row) {
+std::optional<Damage> Journal::Load() try {
+  file_ = environment_.OpenJournal();
+  bytes_ = file_->bytes();
+  std::optional<Damage> damage = file_->damage();
+  if (damage && !damage->resumable) return damage;
+  const Instant now = environment_.Now();
+  const auto replay = [&](std::string_view row) {
     log_bytes_ += row.size();
     if (Rows::ForEachIn(row, [&](v1::Record& record) { job_.Replay(now, record); })) return true;
-    file_->RefuseAsDamaged("a record cannot be parsed");
-  });
-  bytes_ = file_->bytes();
+    throw Unreadable(v1::CODE_STORAGE, "the job's journal is damaged: a record cannot be parsed");
+  };
+  file_->Read(JournalStore::kLog, replay, 0);
+  if (damage && job_.ledger().header().id() == 0) damage->resumable = false;  // nothing is left
+  return damage;
+} catch (const Unreadable& fault) {
+  return Damage{fault};
+}
+
+void Journal::SetAside() {
+  set_aside_ = true;
+  Continue();
 }
 
 void Journal::Start(std::function<void()> work, std::function<void()> then) {
@@ -84,7 +96,7 @@ void Journal::Start(std::function<void()> work, std::function<void()> then) {
         } catch (const Unreadable& fault) {
           file_.reset();
           throw Fault(fault.code(), "{}; it is set aside as {}, and the next launch starts afresh",
-                      fault.what(), Printable(JournalFile::SetAside(path_).filename().string()));
+                      fault.what(), Printable(environment_.SetJournalAside()));
         } catch (...) {
           file_.reset();
           throw;
@@ -102,17 +114,19 @@ void Journal::Start(std::function<void()> work, std::function<void()> then) {
 void Journal::Write(bool awaited) {
   if (!HasUnwritten()) return;
   due_ |= awaited || effects_.store.bytes() >= kCommitBytes;
-  due_ ? Continue() : soon_.RingWithin(kGathering);
+  due_ ? Continue() : soon_->RingWithin(kGathering);
 }
 
 void Journal::Continue() {
   if (worker_->busy() || state_ == kClosed) return;
   const bool commit_due =
       HasUnwritten() && (launched_ || state_ == kClosing || (due_ && !Postpone()));
-  if (state_ == kClosing && (remove_ || !HasUnwritten())) {
+  if (set_aside_) {
+    Start([fault = damage_->fault] { throw Unreadable(fault.code(), "{}", fault.what()); }, [] {});
+  } else if (state_ == kClosing && (remove_ || !HasUnwritten())) {
     Start(
         [this] {
-          if (remove_) file_->Discard();
+          remove_ ? file_->Discard() : file_->Close();
           file_.reset();
         },
         [this] { state_ = kClosed; });
@@ -123,24 +137,33 @@ void Journal::Continue() {
     ReadPage(std::move(readings_.front()));
     readings_.pop_front();
   } else if (commit_due) {
-    Start([this, commit = TakeCommit()] { Store(commit); },
-          [this, mailed = job_.ledger().mailed()] {
-            ++stored_;
-            job_.NoteStored(mailed);
-          });
+    StartCommit();
   }
+}
+
+void Journal::StartCommit() try {
+  Start([this, commit = TakeCommit()] { Store(commit); },
+        [this, mailed = job_.ledger().mailed()] {
+          ++stored_;
+          job_.NoteStored(mailed);
+        });
+} catch (const std::bad_alloc&) {
+  Start([] { throw std::bad_alloc(); }, [] {});  // a snapshot may be as large as the job
 }
 
 void Journal::LoadHistory() {
   auto rows = std::make_shared<Rows>();
   Start(
       [this, rows] {
-        for (const auto part : {JournalFile::kKept, JournalFile::kRetries}) {
-          file_->Read(part, [&](std::string_view row) {
-            history_has_results_ ? rows->AppendRow(std::string(row))
-                                 : AppendWithoutResults(row, *rows);
-            return rows->bytes() <= max_history_bytes_;
-          });
+        for (const auto part : {JournalStore::kKept, JournalStore::kRetries}) {
+          file_->Read(
+              part,
+              [&](std::string_view row) {
+                history_has_results_ ? rows->AppendRow(std::string(row))
+                                     : AppendWithoutResults(row, *rows);
+                return rows->bytes() <= max_history_bytes_;
+              },
+              0);
         }
       },
       [this, rows] {
@@ -161,22 +184,30 @@ void Journal::Read(const v1::Read& read, std::function<void(v1::Reply)> on_page)
 void Journal::ReadPage(Reading reading) {
   read_last_ = true;
   auto page = std::make_shared<v1::Reply>();
-  Start(
-      [this, page, read = reading.read] {
-        try {
-          uint64_t bytes = 0;
-          file_->Read(
-              kReadable[read.table()],
-              [&](std::string_view row) {
-                page->add_rows(row.data(), row.size());
-                return (bytes += row.size()) < kPageBytes;
-              },
-              static_cast<int64_t>(std::min<uint64_t>(read.skipped(), INT64_MAX - 1)));
-        } catch (const Fault& fault) {
-          *page = fault.AsReply();  // which is no reason to end the job
-        }
-      },
-      [page, on_page = std::move(reading.on_page)] { on_page(std::move(*page)); });
+  if (damage_) *page = damage_->fault.AsReply();
+  Start([this, page, read = reading.read] { FillPage(read, *page); },
+        [page, on_page = std::move(reading.on_page)] { on_page(std::move(*page)); });
+}
+
+// What goes wrong here is the reader's to hear, and no reason to end the job.
+void Journal::FillPage(const v1::Read& read, v1::Reply& page) {
+  const JournalStore::Part part = kReadable[read.table()];
+  const auto next = [&] {
+    return std::min<uint64_t>(read.skipped(), INT64_MAX / 2) + page.rows_size();
+  };
+  uint64_t bytes = 0;
+  const auto add = [&](std::string_view row) {
+    page.add_rows(row.data(), row.size());
+    return (bytes += row.empty() ? kBytesOfLostRow : row.size()) < kPageBytes;
+  };
+  for (;;) {
+    try {
+      return file_->Read(part, add, next());
+    } catch (const Fault& fault) {
+      if (page.code() == v1::CODE_OK) page.MergeFrom(fault.AsReply());
+      if (next() >= file_->rows(part) || !add("")) return;
+    }
+  }
 }
 
 bool Journal::MostHasEnded() const {
@@ -191,17 +222,17 @@ bool Journal::Postpone() {
                         job_.ledger().bytes() < 2 * unwritten &&
                         job_.ledger().ended() != ended_at_look_;
   if (!draining || MostHasEnded()) return false;
-  soon_.RingWithin(kGathering);
+  soon_->RingWithin(kGathering);
   return true;
 }
 
-JournalFile::Commit Journal::TakeCommit() {
-  JournalFile::Commit commit;
+JournalStore::Commit Journal::TakeCommit() {
+  JournalStore::Commit commit;
   log_bytes_ += effects_.store.bytes();
   commit.clears_retries = std::exchange(launched_, false);
-  commit.replaces_log = commit.clears_retries ||
-                        log_bytes_ > kLogFactor * job_.ledger().bytes() + kLogSlack ||
-                        MostHasEnded();
+  commit.replaces_log =
+      commit.clears_retries ||
+      log_bytes_ > kLogFactor * job_.ledger().bytes() + job_.settings().log_slack || MostHasEnded();
   Rows log = std::exchange(effects_.store, {});
   if (commit.replaces_log) {
     log = job_.Snapshot();
@@ -213,19 +244,19 @@ JournalFile::Commit Journal::TakeCommit() {
     history_->Append(archived.retries);
   }
   commit.rows = {std::move(log), std::move(archived.kept), std::move(archived.retries),
-                 WithClock(std::move(archived.timeline))};
+                 WithClock(std::move(archived.timeline), environment_.Now())};
   due_ = timeline_wanted_ = false;
   ++started_;
   return commit;
 }
 
-void Journal::Store(const JournalFile::Commit& commit) {
+void Journal::Store(const JournalStore::Commit& commit) {
   file_->Write(commit);
   bytes_ = file_->bytes();
 }
 
 std::optional<Rows> Journal::TakeHistory(bool with_results, uint64_t max_bytes) {
-  if (job_.ledger().queues().empty()) return Rows();
+  if (job_.ledger().header().id() == 0) return Rows();
   if (std::exchange(history_too_large_, false)) {
     throw Fault(
         v1::CODE_LIMIT,
@@ -253,11 +284,17 @@ void Journal::Close(bool remove) {
   Continue();
 }
 
+void Journal::Abandon() {
+  effects_.store = {};
+  launched_ = timeline_wanted_ = false;
+  Close(/*remove=*/false);
+}
+
 void Journal::Flush() try {
   worker_.reset();
   if (state_ != kLoading && file_ != nullptr && !remove_ && HasUnwritten()) Store(TakeCommit());
-} catch (const Fault& fault) {
-  Log("{}", fault.what());
+} catch (const std::exception& error) {
+  Log("{}", AsFault(error).what());
 }
 
 }  // namespace lull

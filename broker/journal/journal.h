@@ -1,9 +1,10 @@
 // Keeps one job's core and its file in step, and says when a reply may leave: store, then answer.
 #pragma once
 
+#include <atomic>
+
 #include "core/job.h"
-#include "journal/journal_file.h"
-#include "journal/worker.h"
+#include "job_environment.h"
 
 namespace lull {
 
@@ -17,8 +18,15 @@ class Journal {
 
   // Starts to load the file into `job`, which nobody may touch until the first progress. The
   // journal takes the records out of `effects`.
-  Journal(Reactor& reactor, std::filesystem::path path, bool durable, Job& job, Effects& effects,
-          Listener listener);
+  Journal(JobEnvironment& environment, Job& job, Effects& effects, Listener listener);
+
+  // What loading found wrong. While there is any, the journal only reads, and unless it is
+  // resumable the job holds nothing of use.
+  const std::optional<Damage>& damage() const { return damage_; }
+  // Goes on from what is intact, for damage that is resumable.
+  void AcceptDamage() { damage_.reset(); }
+  // Moves the damaged file out of the way, and then fails with a message that says so.
+  void SetAside();
 
   bool closing() const { return state_ == kClosing || state_ == kClosed; }
   bool closed() const { return state_ == kClosed; }
@@ -42,8 +50,8 @@ class Journal {
 
   // Stores what is left, and closes the file or deletes it.
   void Close(bool remove);
-  // For after it has closed or failed.
-  void DeleteFile() const { JournalFile::Delete(path_); }
+  // Closes the file as it is, since the job is no longer fit to be stored.
+  void Abandon();
   // Stores what is left before it returns. For when the daemon stops.
   void Flush();
 
@@ -56,22 +64,28 @@ class Journal {
     std::function<void(v1::Reply)> on_page;
   };
 
-  bool HasUnwritten() const { return launched_ || timeline_wanted_ || !effects_.store.empty(); }
+  bool HasUnwritten() const {
+    return !damage_ && (launched_ || timeline_wanted_ || !effects_.store.empty());
+  }
   bool MostHasEnded() const;
   bool Postpone();
-  JournalFile::Commit TakeCommit();
-  void Load(bool durable);
+  JournalStore::Commit TakeCommit();
+  std::optional<Damage> Load();
   void LoadHistory();
   void ReadPage(Reading reading);
-  void Store(const JournalFile::Commit& commit);
+  void FillPage(const v1::Read& read, v1::Reply& page);
+  void StartCommit();
+  void Store(const JournalStore::Commit& commit);
   void Start(std::function<void()> work, std::function<void()> then);
   void Continue();
 
-  const std::filesystem::path path_;
+  JobEnvironment& environment_;
   Job& job_;
   Effects& effects_;
   Listener listener_;
   State state_ = kLoading;
+  std::optional<Damage> damage_;
+  bool set_aside_ = false;
   bool remove_ = false;
   bool due_ = false;
   bool launched_ = false;
@@ -89,9 +103,9 @@ class Journal {
   std::optional<Rows> history_;  // kept up to date from when it is read until it is taken
   std::deque<Reading> readings_;
   bool read_last_ = false;  // reads and commits take turns
-  Alarm soon_;
-  std::unique_ptr<JournalFile> file_;  // the worker's
-  std::optional<Worker> worker_;       // last, so that it stops first
+  std::unique_ptr<Timer> soon_;
+  std::unique_ptr<JournalStore> file_;  // the worker's
+  std::unique_ptr<Worker> worker_;      // last, so that it stops first
 };
 
 }  // namespace lull

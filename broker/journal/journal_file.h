@@ -1,71 +1,71 @@
-// One job's journal: an SQLite database that this process alone has open. docs/journal-format.md
-// describes it. Every call blocks, and throws a Fault on failure; after one, only close the file.
+// A journal as an SQLite database that this process alone has open. docs/journal-format.md
+// describes it.
 #pragma once
 
 #include <filesystem>
-#include <functional>
 #include <memory>
 
-#include "core/rows.h"
-#include "wire/fault.h"
+#include "journal/extent_file.h"
+#include "journal/journal_store.h"
 
 struct sqlite3;
 struct sqlite3_stmt;
 
 namespace lull {
 
-// The file's content is of no use: it is damaged, or from a later version of Lull.
-class Unreadable : public Fault {
+// The file is from a later version of Lull.
+class TooNew : public Fault {
   using Fault::Fault;
 };
 
-class JournalFile {
+class JournalFile final : public JournalStore {
  public:
-  static constexpr int kFormatVersion = 1;
-
-  enum Part { kLog, kKept, kRetries, kTimeline };
-
-  // Stored whole, or not at all.
-  struct Commit {
-    bool replaces_log = false;
-    bool clears_retries = false;
-    std::array<Rows, 4> rows;  // by Part
-  };
+  static constexpr int kFormatVersion = 2;
 
   // Creates the file if need be. If `durable`, a commit survives a power cut, and otherwise only
   // this process's death. Opening and reading change nothing in an existing file.
   JournalFile(std::filesystem::path path, bool durable);
-  ~JournalFile();
+  ~JournalFile() override;
 
-  // Calls `visit` with each row, oldest first, until it returns false. It skips the first
-  // `skipped`.
-  void Read(Part part, const std::function<bool(std::string_view)>& visit, int64_t skipped = 0);
-  void Write(const Commit& commit);
+  const std::optional<Damage>& damage() const override { return damage_; }
+  uint64_t rows(Part part) const override { return extent_.rows(part); }
+  uint64_t bytes() const override { return BytesOf(path_); }
+  void Read(Part part, const std::function<bool(std::string_view)>& visit,
+            uint64_t skipped) override;
+  void Write(const Commit& commit) override;
+  void Close() override;
+  // Deletes the file while it is still locked.
+  void Discard() override;
 
-  // Deletes the file while it is still locked. Only closing may follow.
-  void Discard();
-
-  uint64_t bytes() const;
-
-  // These work on a file that is not open, and on SQLite's files beside it.
+  // These work on a file that is not open, and on the files beside it.
+  static bool Exists(const std::filesystem::path& path);
   static uint64_t BytesOf(const std::filesystem::path& path);
   static void Delete(const std::filesystem::path& path);
   static std::filesystem::path SetAside(const std::filesystem::path& path);
-
-  [[noreturn]] void RefuseAsDamaged(std::string_view why) const;
+  // Empty unless a journal of that path has been set aside.
+  static std::filesystem::path FirstSetAside(const std::filesystem::path& path);
 
  private:
   using Statement = std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)>;
 
+  void Open();
+  void Measure();
+  void FindLoss();
+  Unreadable Damaged(std::string_view why) const;
   int Check(int code) const;
   Statement Prepare(const std::string& sql) const;
   int64_t Execute(const std::string& sql) const;
   void Run(const Statement& statement) const;
   void PrepareToWrite();
+  void Insert(Part part, std::string_view row, std::string_view extent);
 
-  std::filesystem::path path_;
+  const std::filesystem::path path_;
+  const bool durable_;
   std::unique_ptr<sqlite3, int (*)(sqlite3*)> database_;
-  bool is_new_ = false;
+  ExtentFile extent_file_;
+  int64_t format_ = 0;  // zero until the first commit
+  v1::Extent extent_;
+  std::optional<Damage> damage_;
   std::vector<Statement> statements_;  // an insert for each Part, then begin and commit
 };
 

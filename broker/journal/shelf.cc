@@ -1,6 +1,7 @@
 #include "journal/shelf.h"
 
 #include <fcntl.h>
+#include <sys/file.h>
 #include <xxhash.h>
 
 #include <cinttypes>
@@ -32,6 +33,9 @@ Shelf::Shelf(const Options& options)
       unnamed_(options.is_private ? fs::path(options.socket + ".unnamed") : named_ / "unnamed"),
       is_private_(options.is_private) {
   fs::create_directories(unnamed_);
+  // systemd-tmpfiles deletes old files in /tmp, but none below a folder that is locked.
+  in_use_ = Fd(open(unnamed_.c_str(), O_RDONLY | O_CLOEXEC));
+  flock(*in_use_, LOCK_SH | LOCK_NB);
 }
 
 fs::path Shelf::PathOf(const JobKey& job) const {

@@ -2,23 +2,13 @@
 #pragma once
 
 #include <filesystem>
-#include <tuple>
 #include <vector>
 
+#include "job_key.h"
 #include "options.h"
+#include "wire/fd.h"
 
 namespace lull {
-
-// A job's identity: a name, or else an id.
-struct JobKey {
-  bool operator<(const JobKey& other) const {
-    return std::tie(user, name, id) < std::tie(other.user, other.name, other.id);
-  }
-
-  uid_t user = 0;
-  std::string name;
-  uint64_t id = 0;
-};
 
 class Shelf {
  public:
@@ -39,6 +29,7 @@ class Shelf {
   std::filesystem::path named_;
   std::filesystem::path unnamed_;
   bool is_private_;
+  Fd in_use_;
 };
 
 }  // namespace lull

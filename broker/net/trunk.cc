@@ -4,6 +4,7 @@
 #include <openssl/err.h>
 #include <sys/socket.h>
 
+#include "wire/protocol.h"
 #include "wire/rules.h"
 #include "wire/scratch.h"
 
@@ -14,6 +15,9 @@ using FrameSize = uint32_t;
 
 constexpr size_t kRecordBytes = 16 << 10;  // the most that TLS puts in one
 constexpr size_t kBytesPerTurn = 1 << 20;  // so that one peer cannot starve the others
+// One key is good for about 2^24 records, and OpenSSL does not change it unasked. To do so far
+// sooner costs nothing, and then every busy test does it.
+constexpr uint64_t kRecordsPerKey = 1 << 12;
 constexpr size_t kKeptCapacity = 4 << 20;
 
 // Otherwise each record would be a system call, a packet and a wake-up of its own.
@@ -61,6 +65,9 @@ void Trunk::OnEvent() {
     open_ = true;
     BufferWrites(tls_.get());
     watch_.Repeat();
+    v1::Frame hello;
+    hello.set_protocol(kProtocol);
+    Send(hello);
     return owner_->OnOpen(*this);
   }
   if (open_) {
@@ -96,6 +103,14 @@ bool Trunk::Dispatch() {
       failure_ = "the peer sent something that is no frame";
       break;
     }
+    if (frame->kind_case() == v1::Frame::KIND_NOT_SET) {
+      failure_ = "the peer is a newer lulld, and sent what this one does not know; upgrade it";
+      break;
+    }
+    if (frame->has_protocol()) {
+      peer_protocol_ = frame->protocol();
+      continue;
+    }
     owner_->OnFrame(*frame);
     if (*self == nullptr) return false;
   }
@@ -126,6 +141,9 @@ void Trunk::Flush() {
                                static_cast<int>(std::min(unsent_.size() - sent_, kRecordBytes)));
     if (Stopped(size)) break;
     sent_ += size;
+    if (++records_sent_ % kRecordsPerKey == 0) {
+      SSL_key_update(tls_.get(), SSL_KEY_UPDATE_NOT_REQUESTED);
+    }
   }
   // If this fails for good, so does the next read.
   if (open_) std::ignore = BIO_flush(SSL_get_wbio(tls_.get()));

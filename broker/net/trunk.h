@@ -36,6 +36,9 @@ class Trunk {
   // Only once it is open. All frames from one round of events leave in one write.
   void Send(const v1::Frame& frame);
 
+  // The version of member.proto that the peer knows, once any frame has come.
+  uint32_t peer_protocol() const { return peer_protocol_; }
+
   // The peer's hello has passed, so it knows the job.
   bool greeted() const { return SSL_get_state(tls_.get()) > TLS_ST_SR_CLNT_HELLO; }
 
@@ -54,6 +57,8 @@ class Trunk {
   Owner* owner_;
   bool open_ = false;
   bool flush_due_ = false;
+  uint32_t peer_protocol_ = 0;
+  uint64_t records_sent_ = 0;
   std::string failure_;
   std::string received_;
   std::string unsent_;

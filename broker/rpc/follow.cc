@@ -1,5 +1,6 @@
 // The status as a stream, which is silent while nothing changes.
 #include "rpc/context.h"
+#include "wire/protocol.h"
 
 namespace lull::rpc {
 namespace {
@@ -49,11 +50,14 @@ class Follow final : public Broker::Follower {
     new Follow(context_);
     caller_ = context_.peers.Identify(call_.peer()).uid;
     try {
+      CheckUnderstood(request_);
       alarm_.emplace(context_.broker.reactor(), [this] { Look(); });
       context_.broker.AddFollower(caller_, *this);
       following_ = true;
     } catch (const Fault& fault) {
-      return writer_.Finish({grpc::RESOURCE_EXHAUSTED, fault.what()}, &on_written_);
+      const bool too_new = fault.code() == v1::CODE_UNSUPPORTED;
+      return writer_.Finish(
+          {too_new ? grpc::UNIMPLEMENTED : grpc::RESOURCE_EXHAUSTED, fault.what()}, &on_written_);
     }
     busy_ = false;
     done_ ? Continue() : Look();

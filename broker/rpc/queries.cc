@@ -1,5 +1,6 @@
 // The calls that only ask, or change no running job: status, list, remove and health.
 #include "rpc/context.h"
+#include "wire/protocol.h"
 
 namespace lull::rpc {
 namespace {
@@ -31,6 +32,11 @@ class Query {
   void OnStarted(bool ok) {
     if (!ok) return delete this;
     new Query(expect_, answer_);
+    try {
+      CheckUnderstood(request_);
+    } catch (const Fault& fault) {
+      return responder_.FinishWithError({grpc::UNIMPLEMENTED, fault.what()}, &on_finished_);
+    }
     answer_(call_, request_, [this](const Reply& reply) {
       responder_.Finish(reply, StatusOf(reply), &on_finished_);
     });

@@ -13,7 +13,7 @@ Server::Server(Broker& broker, Peers& peers, Lanes& lanes, const Options& option
     : context_(new Context{broker, peers, lanes}) {
   grpc::ServerBuilder builder;
   for (const auto& [name, value] : kChannelSettings) builder.AddChannelArgument(name, value);
-  builder.SetMaxReceiveMessageSize(static_cast<int>(MaxMessageSize(options.max_task_size)));
+  builder.SetMaxReceiveMessageSize(static_cast<int>(MaxMessageSize(options.job.max_task_size)));
   builder.AddChannelArgument(GRPC_ARG_MAX_CONCURRENT_STREAMS, 256);
   builder.RegisterService(&context_->service);
   builder.RegisterService(&context_->health);

@@ -28,6 +28,10 @@ class FarLink final : public Link {
 
  private:
   void Send(v1::Reply reply) override {
+    if (reply.has_welcome()) {
+      v1::Welcome& welcome = *reply.mutable_welcome();
+      welcome.set_protocol(std::min(welcome.protocol(), trunk_.peer_protocol()));
+    }
     v1::Frame frame;
     frame.set_channel(channel);
     frame.unsafe_arena_set_allocated_reply(&reply);

@@ -10,20 +10,16 @@ namespace lull {
 
 class HostedJob;
 
-class FarMembers {
+class FarMembers final : public Port {
  public:
-  // As Gate.
+  // `home` is as for Gate, which throws what this throws.
   FarMembers(Facilities& facilities, v1::Home home, HostedJob& job);
-  // The job must have forgotten the links, as it has after Dismiss.
-  ~FarMembers();
+  ~FarMembers() override;
 
-  const v1::Home& home() const { return gate_.home(); }
-  uint64_t links() const { return links_; }
-
-  // Tells the relays that have asked for the status since it last changed.
-  void NoteChange();
-  // For when only links are left that are no members.
-  void Dismiss(const Fault& fault);
+  const v1::Home& home() const override { return gate_.home(); }
+  uint64_t links() const override { return links_; }
+  void NoteChange() override;
+  void Dismiss(const Fault& fault) override;
 
  private:
   class Node;

@@ -38,9 +38,11 @@ void Relay::Receive(Link& link, v1::Request& request) {
   std::ignore = frame.unsafe_arena_release_request();
 }
 
-void Relay::Open(Link& link) {
+void Relay::Open(Link& link) try {
   link.job = this;
-  link.channel = ++last_channel_;
+  do {
+    link.channel = ++last_channel_;
+  } while (link.channel == 0 || channels_.contains(link.channel));
   facilities_.quota.Update({}, {.links = 1});
   Channel& channel = channels_[link.channel];
   channel.link = &link;
@@ -53,6 +55,8 @@ void Relay::Open(Link& link) {
       Close(number);
     });
   }
+} catch (const Fault& fault) {
+  Log("{}", fault.what());  // its connection will still tell of its death
 }
 
 void Relay::Lose(Link& link) {

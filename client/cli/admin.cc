@@ -17,16 +17,19 @@ template <class Reply, class Request>
 Reply Call(const v1::Address& broker, bool start,
            grpc::Status (v1::Broker::Stub::*method)(grpc::ClientContext*, const Request&, Reply*),
            const Request& request) {
-  Reply reply;
-  Fd socket = Dial(broker, start);
-  if (!socket) return reply;
-  grpc::ClientContext context;
-  context.set_deadline(std::chrono::system_clock::now() + kPatience);
-  v1::Broker::Stub stub(ChannelOver(std::move(socket)));
-  if (const grpc::Status status = (stub.*method)(&context, request, &reply); !status.ok()) {
-    throw CallFailure(broker, status);
+  for (int attempt = 1;; ++attempt) {
+    Reply reply;
+    Fd socket = Dial(broker, start);
+    if (!socket) return reply;
+    grpc::ClientContext context;
+    context.set_deadline(std::chrono::system_clock::now() + kPatience);
+    v1::Broker::Stub stub(ChannelOver(std::move(socket)));
+    const grpc::Status status = (stub.*method)(&context, request, &reply);
+    if (status.ok()) return reply;
+    const bool dropped =
+        status.error_code() == grpc::UNAVAILABLE || status.error_code() == grpc::CANCELLED;
+    if (!dropped || attempt == kAttemptsToConnect) throw CallFailure(broker, status);
   }
-  return reply;
 }
 
 v1::StatusReply StatusAt(const v1::Address& broker, const std::string& job) {
@@ -64,6 +67,7 @@ v1::JobStatus FetchJob(const NamedJob& job) {
 Fault CallFailure(const v1::Address& broker, const grpc::Status& status) {
   const std::string why = Printable(status.error_message());
   if (status.error_code() == grpc::RESOURCE_EXHAUSTED) return {v1::CODE_LIMIT, "{}", why};
+  if (status.error_code() == grpc::UNIMPLEMENTED) return {v1::CODE_UNSUPPORTED, "{}", why};
   return {v1::CODE_NO_BROKER, "the broker at {} does not answer: {}", Printable(broker.socket()),
           why};
 }

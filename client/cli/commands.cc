@@ -1,10 +1,11 @@
 #include "cli/commands.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <CLI/CLI.hpp>
 
 #include "cli/admin.h"
+#include "cli/counts.h"
 #include "cli/exec.h"
 #include "cli/json.h"
 #include "cli/print_status.h"
@@ -115,6 +116,7 @@ void AddStatus(CLI::App& app) {
     fmt::print("{}", *json      ? AsJson(status)
                      : *metrics ? AsPrometheus(status)
                                 : StatusForPeople(status));
+    if (*job && !status.jobs().empty()) RequireIntact(status.jobs(0));
   });
 }
 
@@ -125,7 +127,7 @@ void AddTop(CLI::App& app) {
 }
 
 void AddWait(CLI::App& app, int& exit_status) {
-  const Command command(app, "wait", "Wait for a job to end. Exits with 0 if every task succeeded.",
+  const Command command(app, "wait", "Wait for a job to end. Exits with 0 if no task has failed.",
                         "  lull wait --job sweep && ./plot");
   const CLI::Option* job = command.Job()->required();
   const CLI::Option* timeout =
@@ -204,8 +206,13 @@ void AddJobs(CLI::App& app) {
   const CLI::Option* names = command.Flag("--names", "Print only their names.")->excludes(json);
   command->callback([=] {
     const v1::ListReply list = FetchJobs();
-    if (!*names) return fmt::print("{}", *json ? AsJson(list) : JobsForPeople(list));
-    for (const v1::ListReply::Job& job : list.jobs()) fmt::print("{}\n", job.name());
+    if (*names) {
+      for (const v1::ListReply::Job& job : list.jobs()) fmt::print("{}\n", job.name());
+    } else if (*json || !list.jobs().empty() || list.troubles().empty()) {
+      fmt::print("{}", *json ? AsJson(list) : JobsForPeople(list));
+    }
+    if (list.troubles().empty()) return;
+    throw Fault(v1::CODE_STORAGE, "{}", fmt::join(list.troubles(), "\nlull: "));
   });
 }
 

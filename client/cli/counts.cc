@@ -41,7 +41,12 @@ std::string Verdict(const v1::QueueStatus& counts, const std::string& job) {
   return counts.failed() > 0 ? text + "; " + AdviceOnFailures(job) : text;
 }
 
+void RequireIntact(const v1::JobStatus& job) {
+  if (!job.damage().empty()) throw Fault(v1::CODE_STORAGE, "{}", job.damage());
+}
+
 void RequireAllSubmitted(const v1::JobStatus& job) {
+  RequireIntact(job);
   if (job.lost_submitter().empty()) return;
   throw Fault(v1::CODE_DIED,
               "{} died while it was submitting or collecting, so the job may lack tasks; run it "
@@ -55,7 +60,7 @@ v1::QueueStatus QueueOf(const v1::JobStatus& job, const std::string& queue) {
     if (any.name() == queue) return any;
     others += fmt::format("{} \"{}\"", others.empty() ? "; --queue can name" : ",", any.name());
   }
-  if (job.queues_omitted() > 0) return {};
+  if (job.queues_omitted() > 0 || !job.damage().empty()) return {};
   throw Fault(v1::CODE_INVALID, "job \"{}\" has no queue \"{}\"{}", job.name(), Printable(queue),
               others);
 }

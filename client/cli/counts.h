@@ -12,6 +12,10 @@ inline uint64_t Ended(const v1::QueueStatus& counts) {
   return counts.done() + counts.failed() + counts.cancelled();
 }
 inline uint64_t Total(const v1::QueueStatus& counts) { return Unfinished(counts) + Ended(counts); }
+// Tasks are cancelled only on purpose, which is no failure.
+inline bool Succeeded(const v1::QueueStatus& counts) {
+  return counts.failed() + Unfinished(counts) == 0;
+}
 
 inline bool IsPresent(const v1::MemberStatus& member) {
   return member.activity() != v1::MemberStatus::DIED && member.activity() != v1::MemberStatus::LEFT;
@@ -23,7 +27,8 @@ std::string Verdict(const v1::QueueStatus& counts, const std::string& job);
 // The last part alone.
 std::string AdviceOnFailures(const std::string& job);
 
-// These throw a Fault. The second gives zeros for an old queue that the status leaves out.
+// These throw a Fault. The last gives zeros for an old queue that the status leaves out.
+void RequireIntact(const v1::JobStatus& job);
 void RequireAllSubmitted(const v1::JobStatus& job);
 v1::QueueStatus QueueOf(const v1::JobStatus& job, const std::string& queue);
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 
 #include "cli/named_job.h"
 #include "lull/v1/journal.pb.h"
@@ -10,19 +11,24 @@
 
 namespace lull::cli {
 
-// Both throw a Fault on failure.
+// Each function throws a Fault on failure.
 class Inspector {
  public:
   // It gives up on the broker once `unwanted` says so.
   explicit Inspector(NamedJob job, const std::function<bool()>& unwanted = nullptr);
 
   void Read(v1::Read::Table table, const std::function<void(v1::Record&)>& visit);
+  // The same, but it passes over what is damaged, and returns the Fault for that.
+  [[nodiscard]] std::optional<Fault> ReadIntact(v1::Read::Table table,
+                                                const std::function<void(v1::Record&)>& visit);
 
  private:
-  v1::Reply Receive();
+  // False at the end of the table.
+  bool ReadPage(v1::Read& read, const std::function<void(v1::Record&)>& visit,
+                std::optional<Fault>* damage);
 
   const NamedJob job_;
-  Stream stream_;
+  std::optional<Stream> stream_;
 };
 
 }  // namespace lull::cli

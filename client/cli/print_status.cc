@@ -95,6 +95,7 @@ std::string MpiRanks(const v1::JobStatus& job) {
 
 std::string Job(const v1::JobStatus& job) {
   std::string text = Title(job) + Particulars(job) + '\n';
+  if (!job.damage().empty()) text += "  " + job.damage() + '\n';
   if (job.has_program()) return text + MpiRanks(job);
   if (!job.queues().empty()) text += Queues(job) + '\n';
   return job.members().empty() ? text : text + Members(job);

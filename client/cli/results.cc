@@ -112,20 +112,25 @@ int PrintResults(const NamedJob& job, const ResultsWanted& wanted) {
   const auto keep = [&](v1::Record& record) {
     if (!record.has_stored_digests()) Unpack(records.emplace_back(std::move(record)), results);
   };
-  if (!wanted.failed) inspector.Read(v1::Read::KEPT, keep);
-  inspector.Read(v1::Read::RETRIES, keep);
+  const auto lost_results =
+      wanted.failed ? std::nullopt : inspector.ReadIntact(v1::Read::KEPT, keep);
+  const auto lost_failures = inspector.ReadIntact(v1::Read::RETRIES, keep);
   std::ranges::sort(results, {}, &Result::Place);
 
   const auto format = wanted.json ? AsJsonResult : wanted.failed ? AsFailure : AsOutput;
   for (const Result& result : results) {
     if (wanted.queue.empty() || result.queue == wanted.queue) fmt::print("{}", format(result));
   }
-  if (wanted.failed) return 0;
   Checked(std::fflush(stdout), "write the output");
+  if (const auto& damage = lost_results ? lost_results : lost_failures) {
+    throw Fault(damage->code(), "{}; what is intact was printed", damage->what());
+  }
+  RequireIntact(status);
+  if (wanted.failed) return 0;
   RequireAllSubmitted(status);
   if (counts.done() == Total(counts)) return 0;
   fmt::print(stderr, "lull: {}\n", Verdict(counts, job.name));
-  return kUnsuccessfulExitCode;
+  return Succeeded(counts) ? 0 : kUnsuccessfulExitCode;
 }
 
 }  // namespace lull::cli

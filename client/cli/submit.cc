@@ -38,14 +38,24 @@ size_t CountKnown(const NamedJob& job, const std::string& queue, const TaskFile&
   });
   return known;
 } catch (const Fault& fault) {
-  if (fault.code() != v1::CODE_NO_JOB) throw;
+  // Of damage the launch will tell, and how to go on.
+  if (fault.code() != v1::CODE_NO_JOB && fault.code() != v1::CODE_STORAGE) throw;
   return 0;
+}
+
+// An append would not bring back lost tasks, and its launch would end the job's note of them.
+void CheckMayAppend(const NamedJob& job) try {
+  const Inspector inspector(job);
+  RequireIntact(FetchJob(job));
+} catch (const Fault& fault) {
+  if (fault.code() != v1::CODE_NO_JOB) throw;
 }
 
 }  // namespace
 
 void Submit(const NamedJob& job, const std::string& queue, const TaskFile& file, bool append) {
   CheckName("queue", queue);
+  if (append) CheckMayAppend(job);
   const size_t known = append ? 0 : CountKnown(job, queue, file);
   std::vector<lull_bytes> tasks;
   tasks.reserve(file.tasks().size());
@@ -58,7 +68,7 @@ void Submit(const NamedJob& job, const std::string& queue, const TaskFile& file,
   }
   client.Submit(queue, tasks, {});
   client.Close(queue);
-  client.session().Leave();
+  client.Leave();
   fmt::print("Submitted {}{}.\n", Counted(tasks.size() - known, "task"),
              known > 0 ? fmt::format("; the job had the first {} already", known) : "");
 }
@@ -70,7 +80,7 @@ void Retry(const NamedJob& job) {
   const v1::QueueStatus& total = status.total();
   const uint64_t count = total.failed() + total.cancelled();
   if (count == 0) return fmt::print("No task has failed.\n");
-  Client(job.broker, LaunchOf(job)).session().Leave();
+  Client(job.broker, LaunchOf(job)).Leave();
   fmt::print("Queued {} again.\n", Counted(count, "task"));
 }
 

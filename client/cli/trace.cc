@@ -161,8 +161,10 @@ class Trace {
 void WriteTrace(const NamedJob& job) {
   Inspector inspector(job);
   Trace trace(job.name);
-  inspector.Read(v1::Read::TIMELINE, [&](const v1::Record& record) { trace.Add(record); });
+  const std::optional<Fault> damage = inspector.ReadIntact(
+      v1::Read::TIMELINE, [&](const v1::Record& record) { trace.Add(record); });
   trace.Finish();
+  if (damage) throw Fault(*damage);
 }
 
 }  // namespace lull::cli

@@ -8,8 +8,6 @@
 namespace lull::cli {
 namespace {
 
-using Clock = std::chrono::steady_clock;
-
 constexpr double kSecondsPerTick = 1;  // for the time left
 constexpr double kSecondsToAnswer = 5;
 // Workers that were started along with us may need a moment.
@@ -59,7 +57,7 @@ int Conclude(const v1::JobStatus& job) {
   const v1::QueueStatus& counts = job.total();
   fmt::print("{}.\n", Verdict(counts, job.name()));
   RequireAllSubmitted(job);
-  return counts.done() == Total(counts) ? 0 : kUnsuccessfulExitCode;
+  return Succeeded(counts) ? 0 : kUnsuccessfulExitCode;
 }
 
 }  // namespace
@@ -75,6 +73,7 @@ int Wait(const NamedJob& job, std::optional<double> seconds) {
     double nap = std::max(seconds.value_or(1e9), status ? 0 : kSecondsToAnswer) - waited;
     if (status) {
       const v1::JobStatus& now = status->jobs(0);
+      RequireIntact(now);
       bar.Draw(now.total());
       if (IsOver(now)) return bar.End(), Conclude(now);
       if (nap <= 0)

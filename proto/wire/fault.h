@@ -40,6 +40,9 @@ class Fault : public std::runtime_error {
   v1::Code code_;
 };
 
+// Any exception as a Fault.
+Fault AsFault(const std::exception& error);
+
 inline std::string SystemMessage(int error = errno) {
   return std::generic_category().message(error);
 }

@@ -11,7 +11,7 @@
 namespace lull {
 
 using TaskId = uint64_t;
-using MemberId = uint32_t;  // from 1, in order of arrival
+using MemberId = uint32_t;  // from 1 to kLastMember, in order of arrival, and round again
 
 // A submitter: the rank in the low half and the clone number above it, or a guest's member id.
 using SeatId = uint64_t;
@@ -29,8 +29,17 @@ inline constexpr int kOwnRangeBits = 36;
 
 constexpr bool IsCall(TaskId id) { return (id & (kSubmittedBit | kCallBit)) == kCallBit; }
 
+// There are no more ranges than this.
+inline constexpr MemberId kLastMember = (kCallBit >> kOwnRangeBits) - 1;
+
 constexpr TaskId OwnRangeOf(MemberId member) {
   return (TaskId{member} << kOwnRangeBits) % kCallBit + 1;
+}
+
+// A busy caller uses up its range in days, and then starts it again. That happens well before the
+// end, so that the ids of one task's children can always ascend.
+constexpr TaskId WithinOwnRange(TaskId range, TaskId next) {
+  return next - range < (TaskId{15} << (kOwnRangeBits - 4)) ? next : range;
 }
 
 // The id of the task with index 0. It is the same in every launch, and journals depend on it.

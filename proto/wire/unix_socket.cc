@@ -1,5 +1,7 @@
 #include "wire/unix_socket.h"
 
+#include <absl/time/time.h>
+
 #include "wire/fault.h"
 #include "wire/text.h"
 
@@ -26,14 +28,17 @@ Fd Open(const std::string& path, Use use) {
 
 }  // namespace
 
-Fd ConnectTo(const std::string& path) {
-  // The socket blocks, so a full listen queue means a short wait and not EAGAIN.
-  return Open(path, [](int fd, const sockaddr* address, socklen_t size) {
-    const timeval patience{.tv_sec = 30, .tv_usec = 0};
-    setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience);
+Fd ConnectTo(const std::string& path, std::chrono::microseconds patience) {
+  return Open(path, [&](int fd, const sockaddr* address, socklen_t size) {
+    // Zero would mean for ever.
+    const timeval limit =
+        absl::ToTimeval(absl::Microseconds(std::max<int64_t>(patience.count(), 1)));
+    setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &limit, sizeof limit);
     return TEMP_FAILURE_RETRY(connect(fd, address, size)) == 0;
   });
 }
+
+bool IsListening(const std::string& path) { return ConnectTo(path, {}) || errno == EAGAIN; }
 
 Fd ListenOn(const std::string& path) {
   return Open(path, [](int fd, const sockaddr* address, socklen_t size) {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/un.h>
 #include <sys/utsname.h>
 
@@ -56,13 +57,22 @@ inline bool IsTrusted(const Fd& socket) {
   return socket && (PeerOf(socket).uid == geteuid() || PeerOf(socket).uid == 0);
 }
 
+// True also if we cannot get through just now: its queue is full, or we are out of descriptors. To
+// pass it over then would start a second job of the same name at another broker.
+inline bool IsTrustedService(const std::string& path) {
+  if (const Fd connection = TryConnecting(path)) return IsTrusted(connection);
+  struct stat file {};
+  return errno != ECONNREFUSED && errno != EACCES && stat(path.c_str(), &file) == 0 &&
+         S_ISSOCK(file.st_mode) && (file.st_uid == geteuid() || file.st_uid == 0);
+}
+
 // $LULL_SOCKET, else the user's or the system's service if one listens. Otherwise empty.
 inline std::string ServiceSocket() {
   if (std::string chosen = Environment("LULL_SOCKET"); !chosen.empty()) return chosen;
   const std::string runtime =
       Environment("XDG_RUNTIME_DIR", "/run/user/" + std::to_string(geteuid()));
   for (const std::string& path : {runtime + "/lull.sock", std::string("/run/lull.sock")}) {
-    if (IsTrusted(TryConnecting(path))) return path;
+    if (IsTrustedService(path)) return path;
   }
   return "";
 }

@@ -25,6 +25,7 @@ struct Model {
     int deaths = 0;
     std::optional<v1::Outcome> outcome;
     bool collected = false;
+    bool forfeited = false;
 
     bool waiting() const { return !outcome && holder == kNobody; }
   };
@@ -38,6 +39,7 @@ struct Model {
     std::vector<std::string> taking;
     std::string collecting;
     bool timed = false;
+    int seconds_since_stop = 0;
   };
 
   template <class Predicate>
@@ -90,15 +92,57 @@ struct Model {
     tasks.push_back(std::move(task));
   }
 
-  void Stop(const std::string& queue) {
-    stopped.insert(queue);
+  bool IsSpared(const Task& task) const { return !task.outcome && stopped.contains(task.queue); }
+  bool AnySpared() const {
+    return AnyTask([&](const Task& task) { return IsSpared(task); });
+  }
+
+  void Finish(Task& task, bool failed) const {
+    task.outcome = !failed          ? v1::OUTCOME_DONE
+                   : IsSpared(task) ? v1::OUTCOME_CANCELLED
+                                    : v1::OUTCOME_FAILED;
+  }
+
+  void Stop(const std::string& queue, int rank) {
+    if (finished.contains(queue) || !stopped.insert(queue).second) return;
     for (Task& task : tasks) {
-      if (task.queue == queue && !task.outcome) task.outcome = v1::OUTCOME_CANCELLED;
+      if (task.queue != queue || task.outcome) continue;
+      if (task.holder == rank) {
+        members[rank].seconds_since_stop = 0;
+      } else {
+        task.outcome = v1::OUTCOME_CANCELLED;
+      }
+    }
+  }
+
+  void Forfeit(int rank) {
+    for (Task& task : tasks) {
+      if (task.holder != rank || !IsSpared(task)) continue;
+      task.outcome = v1::OUTCOME_CANCELLED;
+      task.forfeited = true;
+    }
+  }
+
+  void BeginWait(int rank) {
+    const Member& member = members[rank];
+    if (AnyTask([&](const Task& task) {
+          return task.holder == rank && IsSpared(task) &&
+                 (task.queue == member.collecting ||
+                  std::ranges::count(member.taking, task.queue) > 0);
+        })) {
+      Forfeit(rank);
+    }
+  }
+
+  void PassSecond() {
+    for (int rank = 0; rank < std::ssize(members); ++rank) {
+      if (++members[rank].seconds_since_stop == 10) Forfeit(rank);
     }
   }
 
   void Remove(int rank, bool died) {
     members[rank] = {.present = false};
+    Forfeit(rank);
     for (Task& task : tasks) {
       if (task.holder != rank || task.outcome) continue;
       task.holder = kNobody;

@@ -22,6 +22,11 @@ std::vector<TaskId> Unreceived(const Account& account, uint64_t received) {
   return ids;
 }
 
+// Members here collect from any queue, which may look like a slip of the finger.
+bool IsFarewell(const v1::Reply& reply) {
+  return reply.code() == v1::CODE_OK || reply.message().ends_with("is that name misspelt?");
+}
+
 class History {
  public:
   History() {
@@ -47,6 +52,7 @@ class History {
       job_.Lose(now_, rank + 1, effects_);
     } else if (action < 8) {
       now_ += std::chrono::seconds(1);
+      model_.PassSecond();
       job_.Expire(now_, effects_);
     } else if (!model_.members[rank].Waits()) {
       v1::Request request = Act(rank, action);
@@ -60,6 +66,7 @@ class History {
     } else if (action < 20) {
       Reconnect(rank);
     }
+    job_.CheckInvariants();
     CheckReplies();
     CheckSilences();
     if (Draw(50) == 0) effects_.store = job_.Snapshot();
@@ -72,7 +79,7 @@ class History {
     for (const Queue& queue : job_.ledger().queues()) {
       const Queue& again = replayed.QueueNamed(queue.name);
       RC_ASSERT(again.outcomes == queue.outcomes);
-      RC_ASSERT(again.waiting == queue.waiting + queue.running);
+      RC_ASSERT(again.waiting + again.running == queue.waiting + queue.running);
       RC_ASSERT(again.Ended() == queue.Ended());
       for (const auto& [seat, account] : queue.accounts) {
         RC_ASSERT(Unreceived(*again.FindAccount(seat), account.mailbox.sent()) ==
@@ -124,10 +131,10 @@ class History {
             .value();
     finish.add_ids(ids_.at(bytes));
     Append(*finish.mutable_results(), bytes);
-    finish.set_failed(Draw(5) == 0);
     Model::Task& task = Find(bytes);
+    finish.set_failed(Draw(5) == 0 || task.forfeited);  // whose result would be refused
     const bool counts = !task.outcome;
-    if (counts) task.outcome = finish.failed() ? v1::OUTCOME_FAILED : v1::OUTCOME_DONE;
+    if (counts) model_.Finish(task, finish.failed());
     if (!finish.failed() && Draw(4) == 0 && !model_.finished.contains(queue)) {
       DrawTasks(*finish.add_children(), queue, task.owner, counts);
     }
@@ -141,7 +148,7 @@ class History {
       model_.Remove(rank, false);
       request.set_leave(true);
     } else if (action < 10) {
-      model_.Stop(queue);
+      model_.Stop(queue, rank);
       request.add_updates()->set_stop(queue);
     } else if (action < 16) {
       member.closed.insert(queue);
@@ -160,6 +167,7 @@ class History {
         request.mutable_take()->mutable_queues()->Add(member.taking.begin(), member.taking.end());
         request.mutable_take()->set_most(Draw(3));
       }
+      model_.BeginWait(rank);
     }
     return request;
   }
@@ -205,7 +213,7 @@ class History {
       const int rank = static_cast<int>(delivery.to) - 1;
       const v1::Reply& reply = delivery.reply;
       Model::Member& member = model_.members[rank];
-      RC_ASSERT((reply.last() ? reply.code() == v1::CODE_OK : member.Waits()));
+      RC_ASSERT((reply.last() ? IsFarewell(reply) : member.Waits()));
       if (reply.has_tasks()) CheckTasks(rank, reply.tasks());
       if (reply.has_results()) CheckResults(rank, reply.results());
       if (reply.code() == v1::CODE_TIMEOUT) RC_ASSERT(member.timed);
@@ -234,7 +242,7 @@ class History {
   }
 
   void CheckSilences() {
-    RC_ASSERT(!model_.AllWaitUntimed());
+    RC_ASSERT(!model_.AllWaitUntimed() || model_.AnySpared());
     for (int rank = 0; rank < kRanks; ++rank) {
       const Model::Member& member = model_.members[rank];
       if (!member.taking.empty()) {
@@ -247,7 +255,7 @@ class History {
     }
   }
 
-  Job job_{100};
+  Job job_{{.max_task_size = 100}};
   Effects effects_;
   Instant now_;
   Model model_;

@@ -10,7 +10,7 @@ namespace lull {
 namespace {
 
 constexpr int kMembers = 4;
-constexpr uint64_t kMaxTaskSize = 64;
+constexpr JobSettings kSettings{.max_task_size = 64, .queues_kept = 1};
 
 class Daemon {
  public:
@@ -51,6 +51,7 @@ class Daemon {
       std::ranges::copy(delivery.reply.tasks().ids(), std::back_inserter(ids_));
     }
     Report(*job_, now_);
+    job_->CheckInvariants();
   }
 
  private:
@@ -88,7 +89,7 @@ class Daemon {
 
   void Restart() {
     Archive();
-    job_.emplace(kMaxTaskSize);
+    job_.emplace(kSettings);
     effects_.store.ForEach([&](v1::Record& record) { job_->Replay(now_, record); });
     job_->Reopen(now_ + std::chrono::seconds(5));
   }
@@ -106,7 +107,7 @@ class Daemon {
     if (request.has_returned()) replace(*request.mutable_returned()->mutable_held());
   }
 
-  std::optional<Job> job_{std::in_place, kMaxTaskSize};
+  std::optional<Job> job_{std::in_place, kSettings};
   Effects effects_;
   Rows kept_;
   Rows retries_;

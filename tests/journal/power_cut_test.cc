@@ -36,8 +36,10 @@ Contents After(int commits) {
 Contents ReadBack() {
   Contents contents;
   JournalFile file(kPath, /*durable=*/true);
+  EXPECT_FALSE(file.damage()) << file.damage()->fault.what();
   for (const auto part : {JournalFile::kLog, JournalFile::kKept, JournalFile::kRetries}) {
-    file.Read(part, [&](std::string_view row) { return contents[part].emplace_back(row), true; });
+    file.Read(
+        part, [&](std::string_view row) { return contents[part].emplace_back(row), true; }, 0);
   }
   return contents;
 }
@@ -51,6 +53,7 @@ int WriteUntilFailure(bool durable, std::string& message) {
       do {
         file.Write(CommitNumber(confirmed));
       } while (++confirmed % 3 != 0);
+      if (confirmed % 2 == 1) file.Close();
     }
   } catch (const Fault& fault) {
     EXPECT_EQ(fault.code(), v1::CODE_STORAGE);
@@ -87,14 +90,18 @@ TEST(PowerCut, DoesLoseWhatWasNeverSynced) {
 }
 
 TEST(FullDisk, SaysSoAndKeepsWhatWasConfirmed) {
-  FragileDisk disk;
-  disk.FailAfter(70, SQLITE_FULL);
-  std::string message;
-  const int confirmed = WriteUntilFailure(/*durable=*/true, message);
-  EXPECT_NE(message.find("disk is full"), std::string::npos) << message;
-  disk.CutPower(nullptr);
-  EXPECT_GT(confirmed, 0);
-  EXPECT_EQ(ReadBack(), After(confirmed));
+  int full = 0;
+  for (int steps = 0; steps < 100; ++steps) {
+    FragileDisk disk;
+    disk.FailAfter(steps, SQLITE_FULL);
+    std::string message;
+    const int confirmed = WriteUntilFailure(/*durable=*/true, message);
+    full += message.find("disk is full") != std::string::npos ? 1 : 0;  // or else a sync failed
+    disk.CutPower(nullptr);
+    const Contents found = ReadBack();
+    ASSERT_TRUE(found == After(confirmed) || found == After(confirmed + 1)) << "at step " << steps;
+  }
+  EXPECT_GT(full, 50);
 }
 
 }  // namespace

@@ -35,7 +35,8 @@ typedef struct lull_hooks {
 
 void lull_bridge_hook(lull_client* client, const lull_hooks* hooks);
 
-/* Leaves as lull_detach does, but keeps the client, so that a later lull_detach is harmless. */
+/* Leaves as lull_detach does, but keeps the client, so that a later lull_detach is harmless. An
+ * error is treated as by lull_release. */
 lull_code lull_bridge_leave(lull_client* client);
 
 /* Sleeps until every rank of the launch has left or died, and calls `progress` now and then. It

@@ -53,17 +53,28 @@ typedef enum lull_outcome {
 typedef struct lull_client lull_client;
 typedef uint64_t lull_id;
 
-/* For `seconds`. Zero looks without waiting. */
+/* For `seconds`. Zero looks without waiting. If the broker is frozen, dead or out of reach, a timed
+ * wait ends about a second late. */
 #define LULL_FOREVER DBL_MAX
 
 /* For lull_options.parent: the member acts for itself, at once, though it holds a task. */
 #define LULL_NO_PARENT ((lull_id)-1)
 
-/* All zero, or a null pointer, gives the defaults. */
+/* All zero, or a null pointer, gives the defaults. Later versions may add fields, so set it with an
+ * initializer, which makes the others zero. */
 typedef struct lull_options {
   double priority; /* higher is taken first; equal ones in order of arrival */
   lull_id parent;  /* zero: the task that the member holds, if any; holding several, name one */
 } lull_options;
+
+/* The calls that take options are inline, and tell the library how large a program knows them to
+ * be. So it runs with a later library, and with an earlier one unless it sets a field which that
+ * lacks.
+ */
+#ifndef LULL_WITH_OPTIONS
+#define LULL_WITH_OPTIONS static __inline__
+#define LULL_OPTIONS_SIZE sizeof(lull_options)
+#endif
 
 typedef struct lull_bytes {
   const void* data;
@@ -107,8 +118,14 @@ lull_code lull_clone(lull_client* client, lull_client** clone);
 lull_code lull_sync(lull_client* client);
 
 /* Syncs, leaves and frees the client, whatever it returns. Tasks that it holds go back. A process
- * that exits without this syncs, but counts as dead. */
+ * that exits without this syncs, but counts as dead. Gives LULL_INVALID if the member never
+ * collected its results in one queue, and collected from another that nobody has used. */
 lull_code lull_detach(lull_client* client);
+
+/* The same for a destructor, which can return no error. One that no call has given the program is
+ * printed, and if the process would exit with 0, it exits with the error's number. So it does after
+ * such an error in MPI_Finalize or at exit. */
+void lull_release(lull_client* client);
 
 /* Submitting. None of these waits for the broker, unless it is several megabytes behind. */
 
@@ -116,12 +133,13 @@ lull_code lull_detach(lull_client* client);
  *
  * While the member holds a task, the new one is that task's child: it enters the queue when the
  * parent is finished, or never, and its result goes where the parent's does. */
-lull_code lull_submit(lull_client* client, const char* queue, const void* data, size_t size,
-                      const lull_options* options, lull_id* id);
+LULL_WITH_OPTIONS lull_code lull_submit(lull_client* client, const char* queue, const void* data,
+                                        size_t size, const lull_options* options, lull_id* id);
 
 /* Submits all of `tasks` or none. `ids` is null or has room for `count`. */
-lull_code lull_submit_many(lull_client* client, const char* queue, const lull_bytes* tasks,
-                           size_t count, const lull_options* options, lull_id* ids);
+LULL_WITH_OPTIONS lull_code lull_submit_many(lull_client* client, const char* queue,
+                                             const lull_bytes* tasks, size_t count,
+                                             const lull_options* options, lull_id* ids);
 
 /* Promises that this member will submit no more to `queue`, children apart, and then syncs. */
 lull_code lull_close(lull_client* client, const char* queue);
@@ -129,7 +147,10 @@ lull_code lull_close(lull_client* client, const char* queue);
 /* Queues. The settings hold for this launch. */
 
 /* Ends the queue now. Its unfinished tasks, and any that come later, end as LULL_CANCELLED, late
- * answers are dropped, and every taker gets LULL_FINISHED. Does not wait for the broker. */
+ * answers are dropped, and every taker gets LULL_FINISHED. Does not wait for the broker.
+ *
+ * The caller may still finish the tasks that it holds. They are cancelled if it first takes or
+ * collects from that queue, or lets 10 seconds pass; a result is then refused with LULL_CLOSED. */
 lull_code lull_stop(lull_client* client, const char* queue);
 
 /* A task fails once this many workers have died holding it: 1 to 100, and 3 by default. */
@@ -178,8 +199,8 @@ lull_code lull_collect_many(lull_client* client, const char* queue, double secon
                             lull_result* results, size_t most, size_t* count);
 
 /* Request and reply: submits a task that is neither stored nor retried, and sleeps until it has
- * ended. On LULL_TIMEOUT it is withdrawn. If its server fails it or dies, the call returns LULL_OK
- * and the outcome is LULL_FAILED. */
+ * ended. On LULL_TIMEOUT it is withdrawn, unless the broker was out of reach and had its answer. If
+ * its server fails it or dies, the call returns LULL_OK and the outcome is LULL_FAILED. */
 lull_code lull_call(lull_client* client, const char* queue, const void* data, size_t size,
                     double seconds, lull_result* result);
 
@@ -202,14 +223,14 @@ lull_code lull_descriptor(lull_client* client, const char* queue, lull_awaited a
  * child, a change made while the member holds a task takes effect when that task is finished, or
  * never; of `options` only the parent counts. */
 
-lull_code lull_value_set(lull_client* client, const char* name, double value,
-                         const lull_options* options);
-lull_code lull_value_add(lull_client* client, const char* name, double value,
-                         const lull_options* options);
-lull_code lull_value_min(lull_client* client, const char* name, double value,
-                         const lull_options* options);
-lull_code lull_value_max(lull_client* client, const char* name, double value,
-                         const lull_options* options);
+LULL_WITH_OPTIONS lull_code lull_value_set(lull_client* client, const char* name, double value,
+                                           const lull_options* options);
+LULL_WITH_OPTIONS lull_code lull_value_add(lull_client* client, const char* name, double value,
+                                           const lull_options* options);
+LULL_WITH_OPTIONS lull_code lull_value_min(lull_client* client, const char* name, double value,
+                                           const lull_options* options);
+LULL_WITH_OPTIONS lull_code lull_value_max(lull_client* client, const char* name, double value,
+                                           const lull_options* options);
 
 /* Asks the broker. Leaves `*value` as it is if the value was never set. */
 lull_code lull_value_get(lull_client* client, const char* name, double* value);
@@ -221,6 +242,50 @@ const char* lull_error(void);
 
 /* Makes a client from lull_mpi_attach return its errors, where it would abort the MPI job. */
 lull_code lull_return_errors(lull_client* client);
+
+/* What the calls that take options are made of. */
+
+typedef enum lull_change {
+  LULL_CHANGE_SET = 0,
+  LULL_CHANGE_ADD = 1,
+  LULL_CHANGE_MIN = 2,
+  LULL_CHANGE_MAX = 3
+} lull_change;
+
+lull_code lull_submit_sized(lull_client* client, const char* queue, const lull_bytes* tasks,
+                            size_t count, const lull_options* options, size_t options_size,
+                            lull_id* ids);
+lull_code lull_value_change_sized(lull_client* client, lull_change kind, const char* name,
+                                  double value, const lull_options* options, size_t options_size);
+
+/* NOLINTBEGIN(misc-definitions-in-headers) */
+LULL_WITH_OPTIONS lull_code lull_submit(lull_client* client, const char* queue, const void* data,
+                                        size_t size, const lull_options* options, lull_id* id) {
+  const lull_bytes task = {data, size};
+  return lull_submit_sized(client, queue, &task, 1, options, LULL_OPTIONS_SIZE, id);
+}
+LULL_WITH_OPTIONS lull_code lull_submit_many(lull_client* client, const char* queue,
+                                             const lull_bytes* tasks, size_t count,
+                                             const lull_options* options, lull_id* ids) {
+  return lull_submit_sized(client, queue, tasks, count, options, LULL_OPTIONS_SIZE, ids);
+}
+LULL_WITH_OPTIONS lull_code lull_value_set(lull_client* client, const char* name, double value,
+                                           const lull_options* options) {
+  return lull_value_change_sized(client, LULL_CHANGE_SET, name, value, options, LULL_OPTIONS_SIZE);
+}
+LULL_WITH_OPTIONS lull_code lull_value_add(lull_client* client, const char* name, double value,
+                                           const lull_options* options) {
+  return lull_value_change_sized(client, LULL_CHANGE_ADD, name, value, options, LULL_OPTIONS_SIZE);
+}
+LULL_WITH_OPTIONS lull_code lull_value_min(lull_client* client, const char* name, double value,
+                                           const lull_options* options) {
+  return lull_value_change_sized(client, LULL_CHANGE_MIN, name, value, options, LULL_OPTIONS_SIZE);
+}
+LULL_WITH_OPTIONS lull_code lull_value_max(lull_client* client, const char* name, double value,
+                                           const lull_options* options) {
+  return lull_value_change_sized(client, LULL_CHANGE_MAX, name, value, options, LULL_OPTIONS_SIZE);
+}
+/* NOLINTEND(misc-definitions-in-headers) */
 
 #pragma GCC visibility pop
 #ifdef __cplusplus

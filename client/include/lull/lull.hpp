@@ -73,11 +73,12 @@ class Stream {
   std::optional<Item> item_;
 };
 
-// One member. It detaches when it is destroyed, and must outlive its Tasks and Results.
+// One member. It detaches when it is destroyed, as by lull_release, and must outlive its Tasks and
+// Results.
 class Client {
  public:
   // Takes over a client from the C API.
-  explicit Client(lull_client* client) : client_(client, lull_detach) {}
+  explicit Client(lull_client* client) : client_(client, lull_release) {}
 
   static Client Create(Name job = nullptr) { return Made(lull_create, job); }
   static Client Connect(Name job) { return Made(lull_connect, job); }
@@ -218,7 +219,7 @@ class Client {
   void KeepOpen(Name queue, bool keep = true) { Check(lull_keep_open(get(), queue, keep ? 1 : 0)); }
   void Close(Name queue) { Check(lull_close(get(), queue)); }
   void Sync() { Check(lull_sync(get())); }
-  // As the destructor, but reports an error.
+  // As the destructor, but throws an error.
   void Detach() { Check(lull_detach(client_.release())); }
 
   lull_client* get() const { return client_.get(); }
@@ -250,7 +251,7 @@ class Client {
     for (const auto& payload : payloads) *place++ = Payload(payload);
   }
 
-  std::unique_ptr<lull_client, lull_code (*)(lull_client*)> client_;
+  std::unique_ptr<lull_client, void (*)(lull_client*)> client_;
   std::unique_ptr<uint64_t> age_ = std::make_unique<uint64_t>();
   // Room for the batch forms, kept so that they do not allocate.
   std::vector<lull_bytes> bytes_;

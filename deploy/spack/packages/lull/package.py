@@ -1,4 +1,4 @@
-"""From a checkout:  spack repo add deploy/spack && spack dev-build lull@0.1.0"""
+"""From a checkout:  spack repo add deploy/spack && spack dev-build lull@0.2.0"""
 
 from spack.package import (  # type: ignore[import]
     CMakePackage, depends_on, license, variant, version)
@@ -9,7 +9,7 @@ class Lull(CMakePackage):  # type: ignore[misc]
 
     has_code = False
     license("BSD-3-Clause")
-    version("0.1.0")
+    version("0.2.0")
 
     variant("fortran", default=True, description="Build the Fortran module")
 
