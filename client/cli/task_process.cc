@@ -1,9 +1,6 @@
 #include "cli/task_process.h"
 
 #include <absl/strings/ascii.h>
-#include <fcntl.h>
-#include <sys/prctl.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 
 #include <array>
@@ -23,40 +20,22 @@ constexpr std::chrono::seconds kTimeToEnd{2};  // between SIGTERM and SIGKILL
 // A scheduler signals all processes at once, and the task may be gone before we have seen ours.
 constexpr double kSecondsForOwnSignal = 0.2;
 
-// posix_spawn cannot have the child end with its parent. Sets `error` if the program cannot be run.
-pid_t Spawn(char* const* words, int output, int errors, volatile int& error) {
-  static const Fd no_input(open("/dev/null", O_RDONLY | O_CLOEXEC));
-  const sigset_t none{};
-  const pid_t pid = vfork();
-  if (pid != 0) return pid;
-  setsid();
-  prctl(PR_SET_PDEATHSIG, SIGKILL);
-  dup2(*no_input, STDIN_FILENO);
-  dup2(output, STDOUT_FILENO);
-  dup2(errors, STDERR_FILENO);
-  sigprocmask(SIG_SETMASK, &none, nullptr);
-  execvp(words[0], words);
-  error = errno;
-  _exit(1);
-}
-
 }  // namespace
 
 class TaskRunner::Process {
  public:
-  Process(TaskRunner& runner, pid_t pid, Fd output, Fd errors)
-      : runner_(runner),
-        pid_(pid),
-        sources_{std::move(output), std::move(errors),
-                 Fd(static_cast<int>(syscall(SYS_pidfd_open, pid, 0)))} {
-    const std::lock_guard lock(runner_.mutex_);
-    runner_.groups_.insert(pid);
+  Process(TaskRunner& runner, Supervisor& supervisor, std::vector<std::string> command)
+      : runner_(runner), supervisor_(supervisor), program_(command.front()) {
+    Pipe output;
+    Pipe errors;
+    supervisor_.Start({std::move(command), std::move(output.in), std::move(errors.in)});
+    pipes_ = {std::move(output.out), std::move(errors.out)};
   }
 
-  // Reads until the process has ended and its pipes are closed. Otherwise says why not.
+  // Reads until the command has exited and its pipes are closed. Otherwise says why not.
   std::optional<TaskEnd> Await(size_t largest_output) {
     const std::optional<double> limit = runner_.time_limit_;
-    for (const Clock::time_point start = runner_.Now(); !Over();) {
+    for (const Clock::time_point start = runner_.Now(); !report_ || HasPipes();) {
       const double left =
           limit.value_or(1e9) - std::chrono::duration<double>(runner_.Now() - start).count();
       if (left <= 0) return Failure(fmt::format("ran over the time limit of {} s", *limit));
@@ -69,19 +48,29 @@ class TaskRunner::Process {
     return std::nullopt;
   }
 
-  // A wrapper script dies at once, but what it started has the pipes too, and so gets its time.
-  void Kill() {
-    kill(-pid_, SIGTERM);
-    for (const Clock::time_point end = Clock::now() + kTimeToEnd; !Over() && Clock::now() < end;) {
-      Step(std::chrono::duration<double>(end - Clock::now()).count(), -1);
+  // A wrapper script dies at once, but what it started gets its time too.
+  void Terminate() {
+    supervisor_.Send(Instruction::kTerminate);
+    const Clock::time_point end = runner_.Now() + kTimeToEnd;
+    while ((!HasLastReport() || HasPipes()) && runner_.Now() < end) {
+      Step(std::chrono::duration<double>(end - runner_.Now()).count(), -1);
       output_.clear();
     }
-    kill(-pid_, SIGKILL);
-    Reap();
+    Finish(Instruction::kKill);
   }
 
+  // Deals with any processes that are left, by kKill or kRelease. That frees the supervisor.
+  void Finish(Instruction instruction) {
+    if (!HasLastReport()) supervisor_.Send(instruction);
+    while (!HasLastReport()) report_ = supervisor_.Receive();
+  }
+
+  // For a command that has exited.
   TaskEnd Judge() {
-    const int status = Reap();
+    const Report report = report_.value_or(Report());
+    if (report.fork_error != 0) throw CannotStart("a process", report.fork_error);
+    if (report.exec_error != 0) return JudgeExecError(report.exec_error);
+    const int status = report.status;
     if (status == 0) return {TaskEnd::kDone, std::move(output_)};
     // A shell gives 128 plus the signal that ended its command.
     const int signal = WIFSIGNALED(status) ? WTERMSIG(status) : WEXITSTATUS(status) - 128;
@@ -95,26 +84,28 @@ class TaskRunner::Process {
   }
 
  private:
-  enum Source { kOutput, kErrors, kExit };
+  enum Source { kOutput, kErrors, kReport, kInterruption };
 
-  bool Over() const { return !sources_[kOutput] && !sources_[kErrors] && !sources_[kExit]; }
+  bool HasPipes() const { return pipes_[kOutput] || pipes_[kErrors]; }
+  bool HasLastReport() const { return report_ && report_->last != 0; }
 
   // False if interrupted.
   bool Step(double seconds, int interruption) {
-    const auto ready = AwaitReadable(
-        {*sources_[kOutput], *sources_[kErrors], *sources_[kExit], interruption}, seconds);
+    const int reports = HasLastReport() ? -1 : supervisor_.fd();
+    const auto ready =
+        AwaitReadable({*pipes_[kOutput], *pipes_[kErrors], reports, interruption}, seconds);
     for (const Source source : {kOutput, kErrors}) {
       if (ready[source]) Read(source);
     }
-    if (ready[kExit]) sources_[kExit] = Fd();
-    return !ready[kExit + 1];
+    if (ready[kReport]) report_ = supervisor_.Receive();
+    return !ready[kInterruption];
   }
 
   void Read(Source source) {
     std::array<char, 1 << 16> block;
-    const ssize_t size = read(*sources_[source], block.data(), block.size());
+    const ssize_t size = read(*pipes_[source], block.data(), block.size());
     if (size <= 0) {
-      sources_[source] = Fd();
+      pipes_[source] = Fd();
     } else if (source == kOutput) {
       output_.append(block.data(), size);
     } else {
@@ -124,14 +115,13 @@ class TaskRunner::Process {
     }
   }
 
-  int Reap() const {
-    {
-      const std::lock_guard lock(runner_.mutex_);
-      runner_.groups_.erase(pid_);
-    }
-    int status = -1;
-    TEMP_FAILURE_RETRY(waitpid(pid_, &status, 0));
-    return status;
+  TaskEnd JudgeExecError(int error) const {
+    if (error == EAGAIN || error == ENOMEM) throw CannotStart("a process", error);
+    const bool lacks_interpreter = error == ENOENT && access(program_.c_str(), X_OK) == 0;
+    return {TaskEnd::kFailed,
+            fmt::format("cannot run {}: {}", program_,
+                        lacks_interpreter ? "its #! line names no program, or ends in CRLF"
+                                          : SystemMessage(error))};
   }
 
   TaskEnd Failure(const std::string& how) {
@@ -140,32 +130,30 @@ class TaskRunner::Process {
   }
 
   TaskRunner& runner_;
-  pid_t pid_;
-  std::array<Fd, 3> sources_;
+  Supervisor& supervisor_;
+  const std::string program_;
+  std::array<Fd, 2> pipes_;
+  std::optional<Report> report_;  // the latest
   std::string output_;
   std::string errors_;
 };
 
-TaskEnd TaskRunner::Run(std::vector<std::string> command, size_t largest_output) {
-  Pipe output;
-  Pipe errors;
-  volatile int error = 0;
-  const pid_t pid =
-      Checked(Spawn(Pointers(command).data(), *output.in, *errors.in, error), "start a process");
-  output.in = Fd();
-  errors.in = Fd();
-  Process process(*this, pid, std::move(output.out), std::move(errors.out));
-  std::optional<TaskEnd> early = process.Await(largest_output);
-  if (error != 0) {
-    const bool lacks_interpreter = error == ENOENT && access(command[0].c_str(), X_OK) == 0;
-    early = {TaskEnd::kFailed,
-             fmt::format("cannot run {}: {}", command[0],
-                         lacks_interpreter ? "its #! line names no program, or ends in CRLF"
-                                           : SystemMessage(error))};
+TaskEnd TaskRunner::Run(int slot, std::vector<std::string> command, size_t largest_output) {
+  Process process(*this, supervisors_[slot], std::move(command));
+  try {
+    std::optional<TaskEnd> early = process.Await(largest_output);
+    const bool cut_short = early.has_value();
+    TaskEnd end = cut_short ? std::move(*early) : process.Judge();
+    if (cut_short || end.kind == TaskEnd::kInterrupted) {
+      process.Terminate();
+    } else {
+      process.Finish(Instruction::kRelease);
+    }
+    return end;
+  } catch (const std::exception&) {
+    process.Finish(Instruction::kKill);  // before the task is given back, and runs elsewhere
+    throw;
   }
-  if (!early) return process.Judge();
-  process.Kill();
-  return *early;
 }
 
 TaskRunner::Clock::time_point TaskRunner::Now() {
@@ -176,9 +164,9 @@ TaskRunner::Clock::time_point TaskRunner::Now() {
 void TaskRunner::Suspend() {
   const std::lock_guard lock(mutex_);
   const Clock::time_point start = Clock::now();
-  for (const pid_t group : groups_) kill(-group, SIGSTOP);
+  for (Supervisor& supervisor : supervisors_) supervisor.Send(Instruction::kStop);
   raise(SIGSTOP);
-  for (const pid_t group : groups_) kill(-group, SIGCONT);
+  for (Supervisor& supervisor : supervisors_) supervisor.Send(Instruction::kContinue);
   suspended_ += Clock::now() - start;
 }
 

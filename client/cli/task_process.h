@@ -4,9 +4,10 @@
 #include <chrono>
 #include <mutex>
 #include <optional>
-#include <set>
 #include <string>
 #include <vector>
+
+#include "cli/supervisor.h"
 
 namespace lull::cli {
 
@@ -17,17 +18,19 @@ struct TaskEnd {
   std::string text;  // its standard output, or why it failed
 };
 
-// For any number of threads.
+// For one thread in each slot, and any other that suspends.
 class TaskRunner {
  public:
-  // `interruption` is a descriptor that becomes readable when all work must end.
-  TaskRunner(std::optional<double> time_limit, int interruption)
-      : time_limit_(time_limit), interruption_(interruption) {}
+  // There is a supervisor for each slot. `interruption` is a descriptor that becomes readable when
+  // all work must end.
+  TaskRunner(std::deque<Supervisor>& supervisors, std::optional<double> time_limit,
+             int interruption)
+      : supervisors_(supervisors), time_limit_(time_limit), interruption_(interruption) {}
 
-  // The command runs in a session of its own, with no input or terminal, and is killed if this
-  // thread ends. Its standard error is passed on as it comes. Throws a Fault only if no task could
-  // run now.
-  TaskEnd Run(std::vector<std::string> command, size_t largest_output);
+  // The command runs in a session of its own, with no input or terminal. Its standard error is
+  // passed on as it comes. If it is cut short, or we die, all that it has started is killed; if it
+  // ends by itself, that is left running. Throws only for what is not the task's fault.
+  TaskEnd Run(int slot, std::vector<std::string> command, size_t largest_output);
 
   // Stops the tasks and this process, as Ctrl-Z would, and returns when it is continued. That time
   // does not count towards their limit.
@@ -40,10 +43,10 @@ class TaskRunner {
   // By a clock that stands still while we are suspended.
   Clock::time_point Now();
 
+  std::deque<Supervisor>& supervisors_;
   const std::optional<double> time_limit_;
   const int interruption_;
   std::mutex mutex_;
-  std::set<pid_t> groups_;
   Clock::duration suspended_{};
 };
 

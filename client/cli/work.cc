@@ -3,6 +3,7 @@
 #include <absl/strings/match.h>
 #include <absl/strings/str_replace.h>
 #include <sys/eventfd.h>
+#include <sys/wait.h>
 
 #include "cli/admin.h"
 #include "cli/counts.h"
@@ -19,18 +20,41 @@
 namespace lull::cli {
 namespace {
 
+Fault AsFault(const std::exception& error) {
+  if (const auto* fault = dynamic_cast<const Fault*>(&error)) return *fault;
+  // Thrown by std::thread, whether it is a slot's or one that its client needs.
+  const auto* system = dynamic_cast<const std::system_error*>(&error);
+  if (system != nullptr && system->code() == std::errc::resource_unavailable_try_again) {
+    return CannotStart("a thread", EAGAIN);
+  }
+  if (dynamic_cast<const std::bad_alloc*>(&error) != nullptr) {
+    return {v1::CODE_SYSTEM, "out of memory; use fewer --slots, or raise the limit on memory"};
+  }
+  return {v1::CODE_SYSTEM, "{}", Printable(error.what())};
+}
+
 class Crew {
  public:
-  Crew(NamedJob job, WorkOrder order) : job_(std::move(job)), order_(std::move(order)) {}
+  Crew(NamedJob job, WorkOrder order, std::deque<Supervisor>& supervisors)
+      : job_(std::move(job)),
+        order_(std::move(order)),
+        runner_(supervisors, order_.time_limit, *stop_) {}
 
   void Run(const v1::JobStatus& before) {
     // A rank may yet fill a queue that is not there.
     if (!HasRanks(before)) failed_before_ = QueueOf(before, order_.queue).failed();
 
     std::vector<std::thread> threads;
-    threads.reserve(order_.slots);
-    for (int slot = 0; slot < order_.slots; ++slot) threads.emplace_back([this] { RunSlot(); });
-    const int signal = AwaitEnd();
+    int signal = 0;
+    try {
+      threads.reserve(order_.slots);
+      for (int slot = 0; slot < order_.slots; ++slot) {
+        threads.emplace_back([this, slot] { RunSlot(slot); });
+      }
+      signal = AwaitEnd();
+    } catch (const std::exception& error) {
+      Fail(error);
+    }
     signals_.Unblock();  // so that a second Ctrl-C ends us at once
     eventfd_write(*stop_, 1);
     for (std::thread& thread : threads) thread.join();
@@ -49,27 +73,40 @@ class Crew {
       const int signal = ready[0] ? signals_.Take() : 0;
       if (signal == SIGTSTP) {
         runner_.Suspend();
+      } else if (signal == SIGCHLD) {
+        // A supervisor that has a successor or, if we are a container's first process, any orphan.
+        while (waitpid(-1, nullptr, WNOHANG) > 0) {
+        }
       } else if (ready.any()) {
         return signal;
       }
     }
   }
 
-  void RunSlot() try {
+  void RunSlot(int slot) try {
     BlockBrokenPipes();
     v1::Join join;
     join.set_job(job_.name);
     join.set_guest(true);
     Client client(job_.broker, join);
     try {
-      while (const auto task = Take(client)) RunOne(client, *task);
-    } catch (const Fault& fault) {
-      Fail(fault);
+      AwaitOtherSlots();
+      while (const auto task = Take(client)) RunOne(slot, client, *task);
+    } catch (const std::exception& error) {
+      Fail(error);
     }
     client.session().Leave();  // which gives a task back without blame
     if (--slots_left_ == 0) eventfd_write(*stop_, 1);
-  } catch (const Fault& fault) {
-    Fail(fault);
+  } catch (const std::exception& error) {
+    Fail(error);
+  }
+
+  // If the slots' threads use up the limit on processes, a task that was already running would fail
+  // in a fork of its own, and be blamed for it.
+  void AwaitOtherSlots() {
+    if (++slots_joined_ == order_.slots) eventfd_write(*all_joined_, 1);
+    while (AwaitReadable({*all_joined_, *stop_}).none()) {
+    }
   }
 
   // Nothing once the queue has ended, or we must.
@@ -84,29 +121,29 @@ class Crew {
     return std::nullopt;
   }
 
-  void RunOne(Client& client, const lull_task& task) {
+  void RunOne(int slot, Client& client, const lull_task& task) {
     const TaskEnd end =
-        Attempt(View({task.data, task.size}), client.session().welcome().max_task_size());
+        Attempt(slot, View({task.data, task.size}), client.session().welcome().max_task_size());
     ++ends_[end.kind];
     if (end.kind == TaskEnd::kInterrupted) return;
     const lull_bytes result{end.text.data(), end.text.size()};
     client.Finish({&task.id, 1}, {&result, 1}, end.kind == TaskEnd::kFailed);
   }
 
-  TaskEnd Attempt(std::string_view task, size_t largest_result) {
+  TaskEnd Attempt(int slot, std::string_view task, size_t largest_result) {
     if (task.find('\0') != std::string_view::npos) {
       return {TaskEnd::kFailed, "it has a zero byte, which no argument can"};
     }
     std::vector<std::string> command = order_.command;
     for (std::string& word : command) absl::StrReplaceAll({{"{}", std::string(task)}}, &word);
-    TaskEnd end = runner_.Run(std::move(command), largest_result);
+    TaskEnd end = runner_.Run(slot, std::move(command), largest_result);
     end.text.resize(std::min(end.text.size(), largest_result));
     return end;
   }
 
-  void Fail(const Fault& fault) {
+  void Fail(const std::exception& error) {
     const std::lock_guard lock(fault_mutex_);
-    if (!fault_) fault_ = fault;
+    if (!fault_) fault_ = AsFault(error);
     eventfd_write(*stop_, 1);
   }
 
@@ -132,9 +169,11 @@ class Crew {
 
   const NamedJob job_;
   const WorkOrder order_;
-  Signals signals_{SIGINT, SIGTERM, SIGHUP, SIGTSTP};
+  Signals signals_{SIGINT, SIGTERM, SIGHUP, SIGTSTP, SIGCHLD};
   const Fd stop_{Checked(eventfd(0, EFD_CLOEXEC), "create an eventfd")};
-  TaskRunner runner_{order_.time_limit, *stop_};
+  const Fd all_joined_{Checked(eventfd(0, EFD_CLOEXEC), "create an eventfd")};
+  TaskRunner runner_;
+  std::atomic<int> slots_joined_ = 0;
   std::atomic<int> slots_left_ = order_.slots;
   std::array<std::atomic<uint64_t>, 3> ends_{};  // by kind
   uint64_t failed_before_ = 0;
@@ -164,10 +203,13 @@ void Work(const NamedJob& job, WorkOrder order) {
   }
   if (std::ranges::none_of(order.command, has_task)) order.command.emplace_back("{}");
   std::signal(SIGCHLD, SIG_DFL);  // if it were ignored, no exit status could be read
+  rlimit descriptor_limit{};
+  getrlimit(RLIMIT_NOFILE, &descriptor_limit);
   AllowManyDescriptors();
+  std::deque<Supervisor> supervisors = Supervisor::StartMany(order.slots, descriptor_limit);
   const Inspector inspector(job);  // so that the job is loaded once
   const v1::JobStatus before = FetchJob(job);
-  Crew(job, std::move(order)).Run(before);
+  Crew(job, std::move(order), supervisors).Run(before);
 }
 
 }  // namespace lull::cli

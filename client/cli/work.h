@@ -1,4 +1,5 @@
-// `lull work`: runs a command for each task of a queue. Each slot is a thread, and a guest.
+// `lull work`: runs a command for each task of a queue. Each slot is a thread and a guest, and has
+// a supervisor process.
 #pragma once
 
 #include <optional>
