@@ -3,6 +3,7 @@
 import contextlib
 import re
 import subprocess
+from pathlib import Path
 
 import pytest
 from harness.broker import Member
@@ -14,17 +15,38 @@ PROGRAMS = BUILD / "tests/programs"
 
 @contextlib.contextmanager
 def far_waits(mpi="openmpi"):
-    """Fails if a long nap had to run out, because no ring came."""
+    """Fails if a rank slept on after its wait was over, because no ring came."""
     program = PROGRAMS / ("far_waits" + "_mpich" * (mpi == "mpich"))
     with started(*mpirun(3, mpi=mpi), LULL, "exec", "--report", program, stderr=subprocess.PIPE) as job:
         yield Member(job)
-        assert overslept_ms(job.communicate(timeout=PATIENCE)[1]) < 100
+        report = job.communicate(timeout=PATIENCE)[1]
+    # Each figure bounds that time from above. The drop-in's counts a whole nap that ran out just
+    # before its ring arrived, and the program's also counts the time spent waiting for a core.
+    late_ms = max(map(int, re.findall(r"late by at most (\d+) ms", report)))
+    assert min(overslept_ms(report), late_ms) < 100, report
+
+
+def rank_on(host):
+    [pid] = wait_until(lambda: host.pids("far_waits") + host.pids("far_waits_mpich"))
+    return pid
 
 
 def wakeups(host):
     """How often its rank's main thread wakes in half a second."""
-    pids = wait_until(lambda: host.pids("far_waits") + host.pids("far_waits_mpich"))
-    return costs(pids, 0.5)[0].wakeups_per_second / 2
+    return costs([rank_on(host)], 0.5)[0].wakeups_per_second / 2
+
+
+def naps(pid):
+    """How many its main thread has begun."""
+    return int(re.search(r"^voluntary_ctxt_switches:\s*(\d+)", Path(f"/proc/{pid}/status").read_text(), re.M)[1])
+
+
+def await_deep_sleep(host):
+    """Returns as its rank begins a long nap, so that a missed ring would make it late by all of that."""
+    pid = rank_on(host)
+    wait_until(lambda: wakeups(host) <= 2)
+    before = naps(pid)
+    wait_until(lambda: naps(pid) > before)
 
 
 def test_status_on_any_node_explains_each_wait(served):
@@ -44,7 +66,7 @@ def test_a_deep_sleep_is_ended_by_a_ring(served, mpi):
     with far_waits(mpi=mpi) as job:
         for way in ("recv", "ssend", "isend", "barrier"):
             job.tell(way)
-            wait_until(lambda: wakeups(served[2]) <= 2)
+            await_deep_sleep(served[2])
             assert job("go") == "met"
 
 
@@ -54,11 +76,13 @@ def test_rings_stop_and_start_with_any_daemon(served, victim):
         job.tell("recv")
         wait_until(lambda: wakeups(served[2]) <= 2)
         served[victim].end("lulld")
-        wait_until(lambda: wakeups(served[2]) > 30)
+        # A rank learns that its own daemon was killed only when its nap runs out.
+        for host in served[1:]:
+            wait_until(lambda: wakeups(host) > 30)
         served[victim].start_daemon()
         assert job("go") == "met"
         job.tell("recv")
-        wait_until(lambda: wakeups(served[2]) <= 2)
+        await_deep_sleep(served[2])
         assert job("go") == "met"
 
 
