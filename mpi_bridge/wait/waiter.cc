@@ -114,12 +114,10 @@ bool Waiter::FarRanksWillRing(Clock::time_point now) {
     PostFarDebts();
     daemon.Doze(owed > 0);
     dozing_ = true;
-    heard_at_.reset();
   }
   if (!daemon.KnownAsleep()) return false;
-  // What was sent just before its sender heard of us came without a ring.
   if (!heard_at_) heard_at_ = now;
-  return now - *heard_at_ >= kRoutineNap;
+  return true;
 }
 
 Outlook Waiter::FullOutlook() {
@@ -144,6 +142,9 @@ bool Waiter::ShouldSpin(Clock::time_point now, const Outlook& outlook) const {
 Duration Waiter::NapFor(Clock::time_point now, const Outlook& outlook) const {
   Duration nap =
       std::max((now - last_sign_) / kQuietPerNap, outlook.may_miss ? kShortNap : kRoutineNap);
+  // Other nodes may hear of this sleep later than ours did, and what they send until then comes
+  // without a ring. So naps grow anew from that moment, however long the quiet before it.
+  if (heard_at_) nap = std::min(nap, std::max((now - *heard_at_) / kQuietPerNap, kRoutineNap));
   const bool blocks_threads = current == this && process.multithreaded && kHookHoldsMpiLock;
   if (outlook.may_be_deaf || outlook.bytes > kShortTransfer || blocks_threads) {
     nap = std::min(nap, kRoutineNap);
@@ -173,6 +174,7 @@ void Waiter::Nap(Clock::time_point now) {
   if (alive) {
     armed_.reset();
     dozing_ = false;
+    heard_at_.reset();
     --node.sleepers();
     last_sign_ = Clock::now();
     return;

@@ -81,7 +81,7 @@ class Waiter {
   bool settled_ = false;
   bool published_ = false;
   bool dozing_ = false;  // other nodes have been told, since the last sign of life
-  std::optional<Clock::time_point> heard_at_;  // by all of them
+  std::optional<Clock::time_point> heard_at_;  // when the home confirmed that to this node
   std::optional<Clock::time_point> start_;
   std::optional<Bell::Token> armed_;
   Clock::time_point last_sign_;  // of life: the start, a ring, or work that MPI did

@@ -1,8 +1,11 @@
 """Unchanged programs on hosts that run a daemon."""
 
 import contextlib
+import os
 import re
+import signal
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
@@ -36,17 +39,26 @@ def wakeups(host):
     return costs([rank_on(host)], 0.5)[0].wakeups_per_second / 2
 
 
-def naps(pid):
-    """How many its main thread has begun."""
-    return int(re.search(r"^voluntary_ctxt_switches:\s*(\d+)", Path(f"/proc/{pid}/status").read_text(), re.M)[1])
+def await_next_nap(pid):
+    """Returns the seconds that it took the main thread to begin one."""
+    def naps():
+        return re.search(r"\nvoluntary_ctxt_switches:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[1]
+    start, before = time.monotonic(), naps()
+    wait_until(lambda: naps() != before)
+    return time.monotonic() - start
 
 
 def await_deep_sleep(host):
     """Returns as its rank begins a long nap, so that a missed ring would make it late by all of that."""
     pid = rank_on(host)
     wait_until(lambda: wakeups(host) <= 2)
-    before = naps(pid)
-    wait_until(lambda: naps(pid) > before)
+    await_next_nap(pid)
+
+
+def await_short_naps(hosts):
+    """A rank learns that its own daemon was killed only when its nap runs out."""
+    for host in hosts:
+        wait_until(lambda: wakeups(host) > 30)
 
 
 def test_status_on_any_node_explains_each_wait(served):
@@ -76,13 +88,28 @@ def test_rings_stop_and_start_with_any_daemon(served, victim):
         job.tell("recv")
         wait_until(lambda: wakeups(served[2]) <= 2)
         served[victim].end("lulld")
-        # A rank learns that its own daemon was killed only when its nap runs out.
-        for host in served[1:]:
-            wait_until(lambda: wakeups(host) > 30)
+        await_short_naps(served[1:])
         served[victim].start_daemon()
         assert job("go") == "met"
         job.tell("recv")
         await_deep_sleep(served[2])
+        assert job("go") == "met"
+
+
+def test_naps_grow_from_when_the_sleeper_was_heard(served):
+    """A node that hears of the sleeper a little later sends without a ring until then."""
+    with far_waits() as job:
+        job.tell("recv")
+        await_deep_sleep(served[2])
+        served[1].end("lulld")
+        await_short_naps(served[1:])
+        sleeper, [home] = rank_on(served[2]), served[0].pids("lulld")
+        os.kill(home, signal.SIGSTOP)
+        served[1].start_daemon()
+        os.kill(home, signal.SIGCONT)
+        naps = [0, 0]
+        wait_until(lambda: naps.append(await_next_nap(sleeper)) or min(naps[-2:]) > 0.2)
+        assert [nap for nap in naps[:-2] if nap > 0.05], naps
         assert job("go") == "met"
 
 
