@@ -38,12 +38,13 @@ bool Quota::Overdrawn() const {
   return total_.memory > 2 * (limits_.max_user_memory + MaxMessageSize(limits_.job.max_task_size));
 }
 
-void Quota::CheckLink() const {
-  if (HasLinkToSpare()) return;
+void Quota::CheckLink(bool counted) const {
+  const uint64_t others = total_.links - (counted ? 1 : 0);
+  if (others < limits_.max_user_connections) return;
   throw Fault(v1::CODE_LIMIT,
               "you have {} connections to the broker, which is the limit; detach some, or raise "
               "lulld's --max-user-connections",
-              total_.links);
+              others);
 }
 
 void Quota::CheckJob(uint64_t jobs) const {

@@ -28,8 +28,9 @@ class Quota {
   bool HasLinkToSpare() const { return total_.links < limits_.max_user_connections; }
   // Twice as many, which leaves room to tell other nodes of the limit.
   bool HasTrunkToSpare() const { return total_.links / 2 < limits_.max_user_connections; }
-  // Throws a Fault if the user may have no more.
-  void CheckLink() const;
+  // Each throws a Fault if the user may have no more. `counted` says that the new link is already
+  // in the total.
+  void CheckLink(bool counted = false) const;
   void CheckJob(uint64_t jobs) const;
 
  private:

@@ -71,6 +71,8 @@ void Trunk::OnEvent() {
     return owner_->OnOpen(*this);
   }
   if (open_) {
+    // The trunk is counted before its first frame, whether or not that came with the handshake.
+    if (usage_.links == 0) Account();
     Flush();
     if (failure_.empty()) Read();
     if (!Dispatch()) return;

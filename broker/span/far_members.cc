@@ -104,7 +104,7 @@ class FarMembers::Node final : private Trunk::Owner {
     if (join.has_launch() || join.as_case() == v1::Join::AS_NOT_SET) {
       throw Fault(v1::CODE_INVALID, "a launch starts on its job's home");
     }
-    if (!join.returning() && links_.size() == 1) all_.facilities_.quota.CheckLink();
+    if (!join.returning() && links_.size() == 1) all_.facilities_.quota.CheckLink(/*counted=*/true);
     if (!host_.empty()) return;
     host_ = Printable(join.host().substr(0, kMaxNameSize));
     if (join.returning()) Log("job {:016x}: {} is back", all_.job_.id(), host_);

@@ -130,7 +130,12 @@ def test_an_unreachable_home_fails_the_attach_on_every_rank(hosts, interface, ca
     assert [line.startswith("code 5") and cause in line for line in lines] == [True] * 4, lines
 
 
-def test_the_limit_on_connections_is_named(cluster, hosts):
+@pytest.mark.parametrize("slow", [False, True])
+def test_the_limit_on_connections_is_exact_and_named(cluster, hosts, slow):
+    """On a slow link, a node's first request reaches the home well after its handshake."""
+    for host in hosts[1:] if slow else []:
+        host.run("tc", "qdisc", "add", "dev", "eth0", "root", "tbf",  # a packet every 32 ms
+                 "rate", "400kbit", "mpu", 1600, "burst", 1700, "limit", 100000)
     hosts[0].start_daemon("--max-user-connections", 2)
     hosts[0].member("launch", "-", 3, cluster.invitation)
     hosts[1].member("rank", cluster.invitation, 1)
