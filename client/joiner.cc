@@ -10,8 +10,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// For the job's home, when nothing is at stake: before joining, and after all is stored. It gives
-// a home that is restarting the time to do so.
+// For the job's home, at a first join. It gives a home that is restarting the time to do so.
 constexpr std::chrono::seconds kBriefPatience{3};
 
 std::string AsRequest(const v1::Join& join) {
@@ -22,11 +21,10 @@ std::string AsRequest(const v1::Join& join) {
 
 }  // namespace
 
-Joiner::Joiner(Transport& transport, const v1::Join& join, bool leaving)
+Joiner::Joiner(Transport& transport, const v1::Join& join)
     : transport_(transport),
       join_(join),
       request_(AsRequest(join)),
-      leaving_(leaving),
       broker_was_there_(join.returning() || join.has_clone() ||
                         (join.has_rank() && !join.has_home())),
       started_(transport.Now()),
@@ -97,7 +95,7 @@ std::optional<std::string> Joiner::Judge(bool received, const v1::Reply& reply) 
 
 void Joiner::TryLater(const std::string& trouble, bool home_is_away) {
   const Clock::duration waited = transport_.Now() - lost_at_;
-  if (home_is_away && (!join_.returning() || leaving_) && waited > kBriefPatience) {
+  if (home_is_away && !join_.returning() && waited > kBriefPatience) {
     throw Fault(v1::CODE_NO_BROKER,
                 "{}; if a firewall is between the nodes, give lulld the --ports or --interface "
                 "that it lets through",

@@ -10,8 +10,7 @@ namespace lull {
 
 class Joiner {
  public:
-  // `leaving` means that nothing is at stake any more, so a home that is away gets little time.
-  Joiner(Transport& transport, const v1::Join& join, bool leaving);
+  Joiner(Transport& transport, const v1::Join& join);
 
   // Gives the connection, and its first reply; or null at the deadline, to be called again. Throws
   // a Fault if the member is refused, or no broker comes. While `earlier` is a connection that has
@@ -31,7 +30,6 @@ class Joiner {
   Transport& transport_;
   const v1::Join& join_;
   const std::string request_;
-  const bool leaving_;
   // A broker that has the job may be restarting. Any other should be there, or that is an error.
   bool broker_was_there_;
   int attempts_ = 0;

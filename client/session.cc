@@ -42,7 +42,7 @@ Session::Session(std::unique_ptr<Transport> transport, v1::Join join,
   join_.set_nonce(nonce | 1);
   join_.set_host(Printable(HostName()));
   join_.set_protocol(kProtocol);
-  connection_ = Joiner(*transport_, join_, /*leaving=*/false).Continue(kNever, nullptr, *reply_);
+  connection_ = Joiner(*transport_, join_).Continue(kNever, nullptr, *reply_);
   welcome_ = reply_->welcome();
   notice_ = reply_->notice();
   join_.set_returning(true);
@@ -231,7 +231,7 @@ void Session::TimeOut() {
 void Session::Reconnect() {
   backlog_.clear();
   sending_ = false;
-  joiner_.emplace(*transport_, join_, left_);
+  joiner_.emplace(*transport_, join_);
 }
 
 bool Session::Rejoin(Deadline deadline) {

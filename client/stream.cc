@@ -1,7 +1,6 @@
 #include "stream.h"
 
 #include <fcntl.h>
-#include <grpcpp/create_channel.h>
 #include <grpcpp/create_channel_posix.h>
 #include <grpcpp/generic/generic_stub.h>
 #include <grpcpp/impl/codegen/proto_utils.h>
@@ -18,11 +17,11 @@ std::shared_ptr<grpc::Channel> ChannelOver(Fd socket) {
   NoteUseOfGrpc();
   const SignalsBlocked blocked;
   // gRPC's start and shutdown are slow and not safe to overlap, so it stays up. Most of its threads
-  // end with the last channel, so we keep one, which never connects.
-  [[maybe_unused]] static const auto* const keeps_threads = [] {
+  // end with the last channel, so we keep one that leads nowhere.
+  [[maybe_unused]] static const grpc_channel* const keeps_threads = [] {
     CheckRoomForGrpcThreads();
     grpc_init();
-    return new auto(grpc::CreateChannel("unix:/dev/null", grpc::InsecureChannelCredentials()));
+    return grpc_lame_client_channel_create("none", GRPC_STATUS_UNAVAILABLE, "unused");
   }();
   grpc::ChannelArguments arguments;
   for (const auto& [name, value] : kChannelSettings) arguments.SetInt(name, value);

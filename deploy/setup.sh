@@ -14,10 +14,10 @@ case ${1-} in
   "") ;;
   --packages) packages+=("${for_packages[@]}") ;;
   --tests)
-    packages+=("${for_packages[@]}" beanstalkd clang clang-format clang-tidy cppzmq-dev ffindex git
-      hpcc iproute2 libclang-rt-14-dev libgmock-dev libgtest-dev libhiredis-dev libnats-dev
-      librapidcheck-dev lintian man-db mpich mumps-test mypy nats-server openssl parallel procps
-      prometheus python3-grpcio python3-mpi4py python3-protobuf python3-pytest redis-server
+    packages+=("${for_packages[@]}" beanstalkd clang clang-format clang-tidy cppzmq-dev faketime
+      ffindex flake8 git hpcc iproute2 libclang-rt-14-dev libgmock-dev libgtest-dev libhiredis-dev
+      libnats-dev librapidcheck-dev lintian man-db mpich mumps-test mypy nats-server openssl parallel
+      procps prometheus python3-grpcio python3-mpi4py python3-protobuf python3-pytest redis-server
       scalapack-mpi-test shellcheck systemd tmux)
     ;;
   *) echo "usage: setup.sh [--packages | --tests]" >&2 && exit 2 ;;

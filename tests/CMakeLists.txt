@@ -3,7 +3,7 @@ find_package(rapidcheck CONFIG REQUIRED)
 # Debian's, which has grpcio and mpi4py, and not one that is earlier in PATH.
 find_program(LULL_PYTHON python3 HINTS /usr/bin REQUIRED)
 
-add_executable(core_test core/property_test.cc)
+add_executable(core_test core/counters_test.cc core/name_map_test.cc core/property_test.cc)
 target_link_libraries(core_test PRIVATE lull_core GTest::gtest_main rapidcheck)
 add_test(NAME core COMMAND core_test --gtest_brief=1)
 
@@ -15,15 +15,15 @@ target_link_libraries(simulate PRIVATE lull_simulation CLI11::CLI11)
 add_executable(scenario_test sim/scenario_test.cc)
 target_link_libraries(scenario_test PRIVATE lull_simulation GTest::gtest_main)
 target_compile_definitions(scenario_test PRIVATE TESTS_DIR="${CMAKE_CURRENT_SOURCE_DIR}")
-if(NOT LULL_SANITIZE MATCHES thread)  # it has one thread, and several stacks
-  add_test(NAME sim.scenarios COMMAND scenario_test --gtest_brief=1)
-  add_test(NAME sim.short COMMAND simulate --count 500)
-endif()
+add_test(NAME sim.scenarios COMMAND scenario_test --gtest_brief=1)
+add_test(NAME sim.short COMMAND simulate --count 1000)
 if(NOT LULL_SANITIZE)
-  add_test(NAME sim.long COMMAND simulate --seed 501 --count 30000)
+  add_test(NAME sim.long COMMAND simulate --seed 1001 --count 30000)
+  set_tests_properties(sim.long PROPERTIES LABELS slow)
 endif()
 
-add_executable(journal_test journal/fragile_disk.cc journal/power_cut_test.cc)
+add_executable(journal_test journal/damage_test.cc journal/fragile_disk.cc
+  journal/power_cut_test.cc)
 target_link_libraries(journal_test PRIVATE lull_broker GTest::gtest_main)
 add_test(NAME journal COMMAND journal_test --gtest_brief=1)
 
@@ -38,7 +38,9 @@ endforeach()
 
 add_test(NAME client.relayed COMMAND env RELAYED=1 $<TARGET_FILE:client_test> --gtest_brief=1)
 
-set(suppressions TSAN_OPTIONS=suppressions=${CMAKE_CURRENT_SOURCE_DIR}/tsan.supp:ignore_noninstrumented_modules=1)
+# A daemon that is killed has no exit status in which to report a race, so it must stop at the first.
+set(suppressions TSAN_OPTIONS=suppressions=${CMAKE_CURRENT_SOURCE_DIR}/tsan.supp)
+string(APPEND suppressions :ignore_noninstrumented_modules=1:halt_on_error=1)
 set_tests_properties(client.lane client.grpc client.relayed PROPERTIES ENVIRONMENT ${suppressions})
 
 if(LULL_SANITIZE MATCHES fuzzer)
@@ -66,7 +68,7 @@ foreach(file IN LISTS system_tests)
   cmake_path(GET file STEM name)
   string(REPLACE test_ system. name ${name})
   set(transports lane grpc)
-  if(name MATCHES "docs|drop_in|help|packages|real_programs|systemd")  # which open no lane
+  if(name MATCHES "configure|damage|docs|drop_in|help|packages|processes|real_programs|systemd|versions")  # where lanes do not matter
     set(transports lane)
   endif()
   foreach(transport IN LISTS transports)
@@ -74,6 +76,9 @@ foreach(file IN LISTS system_tests)
       COMMAND ${LULL_PYTHON} -B -m pytest -q -rs -p no:cacheprovider ${file})
     set_tests_properties(${name}.${transport} PROPERTIES TIMEOUT 1200
       ENVIRONMENT "LULL_BUILD=${PROJECT_BINARY_DIR};LULL_TRANSPORT=${transport}")
+    if(transport STREQUAL grpc OR name MATCHES "configure|drop_in|packages|real_programs|systemd")
+      set_tests_properties(${name}.${transport} PROPERTIES LABELS slow)
+    endif()
   endforeach()
 endforeach()
 
@@ -86,6 +91,6 @@ foreach(file IN LISTS hosts_tests)
   string(REPLACE test_ hosts. name ${name})
   add_test(NAME ${name} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/hosts/pytest.sh ${LULL_PYTHON}
     -q -p no:cacheprovider ${file})
-  set_tests_properties(${name} PROPERTIES TIMEOUT 600 SKIP_RETURN_CODE 77
+  set_tests_properties(${name} PROPERTIES TIMEOUT 600 SKIP_RETURN_CODE 77 LABELS slow
     ENVIRONMENT LULL_BUILD=${PROJECT_BINARY_DIR})
 endforeach()

@@ -253,7 +253,8 @@ void Job::Forfeit(Turn turn, Member& member) {
   stoppers_.erase(member.id);
   v1::Record record;
   record.set_member(member.id);
-  record.mutable_forfeit();
+  // A worker that finishes its answer, stops, and goes on with the rest of its batch loses nothing.
+  record.mutable_forfeit()->set_of_answer(member.finished_none);
   Commit(turn, record);
 }
 

@@ -28,7 +28,7 @@ void Ledger::ApplyKind(Instant now, v1::Record& record) {
     case v1::Record::kRelease:
       return Release(AccountOf(SeatOf(member->seat_id), QueueNamed(record.release().queue())));
     case v1::Record::kForfeit:
-      return Forfeit(now, *member);
+      return Forfeit(now, *member, record.forfeit());
     case v1::Record::kRetirement:
       return Retire(record.retirement());
     default:
@@ -153,9 +153,9 @@ void Ledger::Retire(const v1::Retirement& retirement) {
     gone.insert(&queue);
   }
   const auto is_gone = [&](const Queue* queue) { return gone.contains(queue); };
-  for (Member* member : present_) {
-    absl::erase_if(member->serves, is_gone);
-    std::erase_if(member->wait.queues, is_gone);
+  for (auto& [id, member] : members_) {
+    absl::erase_if(member.serves, is_gone);
+    std::erase_if(member.wait.queues, is_gone);
   }
   queues_.remove_if([&](const Queue& queue) { return is_gone(&queue); });
 }

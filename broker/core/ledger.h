@@ -120,7 +120,7 @@ class Ledger {
   void Adopt(Instant now, v1::Finish& finish, Seat& seat, Origin origin);
   void Stop(Instant now, Member& member, const v1::Update& update);
   void Spare(TaskRef task, Member& member);
-  void Forfeit(Instant now, Member& member);
+  void Forfeit(Instant now, Member& member, const v1::Forfeit& forfeit);
   void CancelWaiting(Instant now, Queue& queue);
   void TakeBack(TaskId id);
   void End(Instant now, TaskRef task, v1::Outcome outcome, std::string_view data);

@@ -167,6 +167,7 @@ void Ledger::TakeBack(TaskId id) {
 
 void Ledger::HandOut(Instant now, Queue& queue, Member& member, uint32_t most, v1::Tasks& tasks) {
   v1::Payloads& payloads = *tasks.mutable_payloads();
+  member.finished_none = true;
   for (uint32_t count = 0; count < most && queue.waiting > 0; ++count) {
     Batch& batch = *queue.line.begin()->batch;
     while (batch.tasks[batch.cursor].phase != Task::kWaiting) ++batch.cursor;
@@ -195,6 +196,7 @@ void Ledger::HandOut(Instant now, Queue& queue, Member& member, uint32_t most, v
 void Ledger::Finish(Instant now, Member& member, v1::Finish& finish, std::optional<SeatId> caller) {
   const v1::Outcome outcome = finish.failed() ? v1::OUTCOME_FAILED : v1::OUTCOME_DONE;
   PayloadReader results(finish.results());
+  member.finished_none = false;
   if (caller) {
     Seat& seat = SeatOf(*caller);
     v1::Results answer;
@@ -313,9 +315,9 @@ void Ledger::Spare(TaskRef task, Member& member) {
   member.spared.insert(task.id());
 }
 
-void Ledger::Forfeit(Instant now, Member& member) {
+void Ledger::Forfeit(Instant now, Member& member, const v1::Forfeit& forfeit) {
   for (const TaskId id : std::exchange(member.spared, {})) {
-    member.forfeited.insert(id);
+    if (forfeit.of_answer()) member.forfeited.insert(id);
     Withdraw(now, FindTask(id), v1::OUTCOME_CANCELLED, "");
   }
 }

@@ -61,7 +61,8 @@ struct Member {
   std::vector<TaskId> unconfirmed;
   // It held these when it stopped their queue, and may still finish them.
   absl::btree_set<TaskId> spared;
-  absl::flat_hash_set<TaskId> forfeited;  // those that it did not finish in time
+  absl::flat_hash_set<TaskId> forfeited;  // those that it did not finish in time, if that matters
+  bool finished_none = false;             // of the tasks of its last take
   std::string misspelt;  // a queue that it collected from, and that nobody else had named
 };
 

@@ -95,7 +95,7 @@ class Crew {
     } catch (const std::exception& error) {
       Fail(error);
     }
-    client.session().Leave();  // which gives a task back without blame
+    client.Leave();  // which gives a task back without blame
     if (--slots_left_ == 0) eventfd_write(*stop_, 1);
   } catch (const std::exception& error) {
     Fail(error);

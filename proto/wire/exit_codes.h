@@ -5,7 +5,7 @@
 
 namespace lull {
 
-inline constexpr int kUnsuccessfulExitCode = 1;  // not every task has succeeded
+inline constexpr int kUnsuccessfulExitCode = 1;  // a task has failed or is unfinished
 inline constexpr int kUsageExitCode = v1::CODE_INVALID;
 
 }  // namespace lull

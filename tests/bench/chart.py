@@ -22,7 +22,8 @@ def text(x: float, y: float, words: str, style: str = 'text-anchor="middle"') ->
 
 def draw(points: dict[str, Figures]) -> str:
     parts = ['<rect width="700" height="370" fill="white"/>',
-             text(LEFT, 28, "A call's round trip against the cost of waiting for it", 'font-size="16" font-weight="bold"'),
+             text(LEFT, 28, "A call's round trip against the cost of waiting for it",
+                  'font-size="16" font-weight="bold"'),
              text((LEFT + RIGHT) / 2, BOTTOM + 44, "CPU of broker and worker while idle")]
     for cpu in (0.001, 0.01, 0.1, 1, 10, 100):
         parts += [f'<path d="M{x_of(cpu):.0f} {TOP}V{BOTTOM}" stroke="#ddd"/>',
@@ -37,6 +38,7 @@ def draw(points: dict[str, Figures]) -> str:
         crowded = any(0 < x_of(other["cpu"]) - x < 120 and abs(y_of(other["latency"]) - y) < 16
                       for other in points.values())
         parts += [f'<circle cx="{x:.0f}" cy="{y:.0f}" r="6" fill="{colour}"/>',
-                  text(x + offset, y + (-12 if crowded else 4), f"{name}, {number(point['latency'])} µs", f'fill="{colour}" text-anchor="{anchor}"')]
+                  text(x + offset, y + (-12 if crowded else 4), f"{name}, {number(point['latency'])} µs",
+                       f'fill="{colour}" text-anchor="{anchor}"')]
     return ('<svg xmlns="http://www.w3.org/2000/svg" width="700" height="370" font-family="sans-serif" '
             'font-size="13">\n' + "\n".join(parts) + "\n</svg>\n")

@@ -18,7 +18,9 @@ void WithDaemon::SetUp() {
 void WithDaemon::Restart() {
   for (const auto& [name, pid] : daemons_) {
     kill(pid, SIGKILL);
-    waitpid(pid, nullptr, 0);
+    int status = 0;
+    waitpid(pid, &status, 0);
+    EXPECT_EQ(status, SIGKILL) << "it had ended already, as it does on a sanitizer's finding";
     Start(name);
   }
   Use("lull");

@@ -2,6 +2,7 @@
 
 import contextlib
 import select
+import signal
 import subprocess
 from collections.abc import Sequence
 from pathlib import Path
@@ -41,7 +42,7 @@ class Member:
 class Broker:
     """Ends the daemon, and the members that it started, on exit."""
 
-    def __init__(self, folder: Path, *options: Word, prefix: Path = BUILD) -> None:
+    def __init__(self, folder: Path, *options: Word, prefix: Path = BUILD, under: Sequence[Word] = ()) -> None:
         self.processes = contextlib.ExitStack()
         self.prefix = prefix
         self.socket = folder / "lull.sock"
@@ -49,7 +50,7 @@ class Broker:
         self.log = folder / "lulld.log"
         self.env = {"LULL_SOCKET": str(self.socket)}
         self.command: list[Word] = [
-            LULLD or prefix / "bin/lulld", "--socket", self.socket, "--state-dir", self.state, *options]
+            *under, LULLD or prefix / "bin/lulld", "--socket", self.socket, "--state-dir", self.state, *options]
         self.start()
 
     def __enter__(self) -> "Broker":
@@ -65,8 +66,9 @@ class Broker:
         assert self.process.poll() is None, self.log.read_text()
 
     def kill(self) -> None:
+        """Fails if it had died already, as of a crash or a sanitizer's finding."""
         self.process.kill()
-        self.process.wait()
+        assert self.process.wait() == -signal.SIGKILL, self.log.read_text()
 
     def restart(self) -> None:
         self.kill()

@@ -87,6 +87,7 @@ def chaos(broker: Broker, faults: int, seed: int) -> Counter[str]:
                 struck[run.strike(dice)] += 1
             wait_until(run.is_over, 3 * PATIENCE)
             check(run.output.read_text().splitlines(), *shape)
+    assert broker.process.poll() is None, broker.log.read_text()
     return struck
 
 

@@ -3,7 +3,9 @@
     PYTHONPATH=tests tests/rigs/with-hosts.sh 3 python3 -m harness.cluster_chaos FAULTS [SEED]
 """
 
+import contextlib
 import itertools
+import os
 import random
 import subprocess
 import sys
@@ -12,7 +14,7 @@ from collections import Counter
 
 from .chaos import BUSY, MEMBER, NO_BROKER, NO_JOB, check
 from .cluster import Cluster, Host
-from .processes import PATIENCE, wait_until
+from .processes import PATIENCE, is_running, wait_until
 
 HOST_TIMEOUT = 3
 FAULTS = (["worker", "relay", "home daemon"] * 4
@@ -28,7 +30,20 @@ class Run:
         self.shape = shape
         self.job = cluster.folder / f"job-{dice.random()}"
         self.output = cluster.folder / "results"
+        self.daemons: dict[Host, set[int]] = {host: set() for host in cluster.hosts}
         self.launch()
+
+    def check_daemons(self) -> None:
+        """Members would start a daemon that had crashed again, and so hide that."""
+        for host, seen in self.daemons.items():
+            assert all(map(is_running, seen)), f"a daemon on {host.name} has ended by itself"
+            # A daemon leads its own session, and the process that starts it does not.
+            with contextlib.suppress(ProcessLookupError):
+                seen.update(pid for pid in host.pids("lulld") if os.getsid(pid) == pid)
+
+    def end_daemon(self, host: Host) -> None:
+        self.daemons[host].clear()
+        host.end("lulld")
 
     def end_ranks(self) -> None:
         for host in self.cluster.hosts:
@@ -63,20 +78,22 @@ class Run:
         return False
 
     def strike(self) -> str:
+        self.check_daemons()
         fault = self.dice.choice(FAULTS)
         victim = self.home if fault in ("submitter", "home power") else self.dice.choice(self.others)
         if fault in ("worker", "submitter"):
             victim.end(MEMBER.name)
         if fault in ("relay", "both daemons"):
-            victim.end("lulld")
+            self.end_daemon(victim)
         if fault in ("home daemon", "both daemons"):
-            self.home.end("lulld")
+            self.end_daemon(self.home)
         if "cut" in fault or "power" in fault:
             victim.cut()
         if "cut" in fault:
             time.sleep(HOST_TIMEOUT if fault == "long cut" else self.dice.uniform(0, 0.5))
             victim.rejoin()
         if fault == "host" or "power" in fault:
+            self.daemons[victim].clear()
             victim.reboot()
         return fault
 
@@ -85,12 +102,13 @@ def chaos(faults: int, seed: int) -> Counter[str]:
     dice = random.Random(seed)
     struck: Counter[str] = Counter()
     while struck.total() < faults:
-        with Cluster(LULLD_HOST_TIMEOUT=str(HOST_TIMEOUT)) as cluster:
+        with Cluster(LULLD_HOST_TIMEOUT=str(HOST_TIMEOUT), LULLD_LINGER="1000") as cluster:
             run = Run(cluster, dice, dice.choice([(30_000, 0), (4, 12), (1000, 4)]))
             while struck.total() < faults and not run.is_over():
                 time.sleep(dice.uniform(0, 0.15))  # chooses the moment
                 struck[run.strike()] += 1
             wait_until(run.is_over, 3 * PATIENCE)
+            run.check_daemons()
             check(run.output.read_text().splitlines(), *run.shape)
     return struck
 

@@ -49,6 +49,15 @@ static void idle(lull_client* lull) {
   if (rank != 1) lull_take(lull, "q", LULL_FOREVER, &task);
 }
 
+/* Its errors are returned, as in C++ and Fortran, and its last call is refused only later. */
+static void refused_late(void) {
+  lull_client* lull;
+  lull_task task;
+  lull_mpi_try_attach(MPI_COMM_WORLD, NULL, &lull);
+  lull_take(lull, "q", LULL_FOREVER, &task);
+  if (rank == 1) lull_submit(lull, "q", "x", 1, NULL, NULL);
+}
+
 int main(int argc, char** argv) {
   MPI_Init(&argc, &argv);
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
@@ -58,6 +67,8 @@ int main(int argc, char** argv) {
     farm(MPI_COMM_WORLD);
   } else if (strcmp(name, "split") == 0 || strcmp(name, "inter") == 0) {
     halves(strcmp(name, "inter") == 0);
+  } else if (strcmp(name, "refused") == 0) {
+    refused_late();
   } else if (strcmp(name, "codes") == 0) {
     MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
     lull_code code = lull_mpi_attach(MPI_COMM_WORLD, NULL, &lull);

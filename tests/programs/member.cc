@@ -72,6 +72,12 @@ class Member {
       for (long left = std::stol(text); left > 0; --left) client_.Take(name)->Finish();
     } else if (verb == "churn") {
       for (long left = std::stol(text); left > 0; left -= 1000) Churn(name);
+    } else if (verb == "large") {
+      client_.Submit(name, std::string(std::stoul(text), 'x'));
+    } else if (verb == "rounds") {
+      for (long left = std::stol(text); left > 0; --left) Round(name);
+    } else if (verb == "stop") {
+      client_.Stop(name);
     } else if (verb == "close") {
       client_.Close(name);
     } else if (verb == "keep_open") {
@@ -103,6 +109,18 @@ class Member {
     client_.CollectMany(queue, thousand.size());
   }
 
+  // In a new queue, which ends in the way that `end` names.
+  void Round(const std::string& end) {
+    const std::string queue = "round-" + std::to_string(++rounds_);
+    if (end != "look") {
+      client_.Submit(queue, rounds_);
+      client_.Take(queue)->Finish(rounds_);
+      client_.Collect(queue);
+    }
+    if (end == "stop") client_.Stop(queue);
+    client_.Take(queue, end == "look" ? lull::Seconds(0) : lull::kForever);
+  }
+
   // The child keeps the connection open until the test closes our input.
   static std::string Fork() {
     if (fork() != 0) return "ok";
@@ -112,6 +130,7 @@ class Member {
 
   lull::Client client_;
   std::map<std::string, lull::Task> held_;
+  long rounds_ = 0;
 };
 
 lull::Client Enter(std::string_view how, char** words) {

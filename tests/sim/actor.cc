@@ -144,6 +144,10 @@ void Actor::Kill() {
   command_.clear();
 }
 
+bool Actor::Holds(TaskId id) const {
+  return std::ranges::any_of(held_, [&](const auto& task) { return task.second == id; });
+}
+
 bool Actor::Run() {
   if (!alive() || frozen || (surroundings_.now < wakes_at_ && !(*awaited_)())) return false;
   const bool was_busy = busy();
@@ -243,10 +247,10 @@ std::string Actor::Take(const Words& queues, size_t most, double seconds) {
   std::string text = "takes";
   for (const lull_task& task : std::span(tasks).first(count)) {
     const std::string bytes(View({task.data, task.size}));
-    if (!held_.emplace(bytes, task.id).second) {
+    if (Holds(task.id)) {
       throw std::logic_error(fmt::format("{} has taken {}, which it holds", name, bytes));
     }
-    surroundings_.ids[bytes] = task.id;
+    held_.emplace(bytes, surroundings_.ids[bytes] = task.id);
     text += task.attempt == 1 ? " " + bytes : fmt::format(" {}#{}", bytes, task.attempt);
   }
   return text;
@@ -254,7 +258,8 @@ std::string Actor::Take(const Words& queues, size_t most, double seconds) {
 
 void Actor::Finish(Words words, bool failed) {
   const TaskId id = surroundings_.ids[words.at(0)];
-  const TaskId own = held_.contains(words[0]) ? held_.extract(words[0]).mapped() : id;
+  const TaskId own =
+      held_.contains(words[0]) ? held_.extract(held_.lower_bound(words[0])).mapped() : id;
   for (const std::string& child : TakeSettings(words, "child")) {
     const Words parts = absl::StrSplit(child, ':');
     const lull_bytes bytes = BytesOf(parts.at(1));

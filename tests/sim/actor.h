@@ -41,7 +41,7 @@ class Actor {
   // Null unless it is a member.
   Client* client() const { return client_.get(); }
   // As the program sees it.
-  const std::map<std::string, TaskId>& held() const { return held_; }
+  bool Holds(TaskId id) const;
 
   const std::string name;
   const pid_t pid;
@@ -62,7 +62,8 @@ class Actor {
   v1::Join join_;
   Words command_ = {"join"};
   std::string answer_;
-  std::map<std::string, TaskId> held_;
+  // A child whose parent was lost in a crash may still be running when the next one comes.
+  std::multimap<std::string, TaskId> held_;
 
   const std::function<bool()>* awaited_ = nullptr;
   Deadline wakes_at_ = kAtOnce;

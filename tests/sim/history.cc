@@ -19,9 +19,10 @@ constexpr std::array kFaults = {"crash",   "terminate", "power", "freeze", "pres
 History::History(uint64_t seed)
     : dice_(seed),
       workload_(dice_),
-      steps_per_fault_(4 << dice_.Below(4)),
-      faults_left_(1 + dice_.Below(12)),
-      spans_nodes_(dice_.OneIn(2)) {
+      steps_per_fault_(3 << dice_.Below(4)),
+      faults_left_(1 + dice_.Below(16)),
+      calm_steps_(dice_.Below(200)),
+      spans_nodes_(!dice_.OneIn(3)) {
   while (faults_.empty()) {
     std::ranges::copy_if(kFaults, std::back_inserter(faults_),
                          [&](auto) { return dice_.OneIn(3); });
@@ -31,9 +32,11 @@ History::History(uint64_t seed)
 void History::Run() {
   Play(dice_.OneIn(4) ? "limits usual" : "limits small");
   Play("steps manual");
-  for (Launch(); !members_.empty() || (workload_.named && !succeeded_);) {
-    if (faults_left_ > 0 && dice_.OneIn(steps_per_fault_)) Strike();
-    if (!to_mend_.empty() && dice_.OneIn(2 * steps_per_fault_)) Mend();
+  Launch();
+  if (dice_.OneIn(2)) Play("pressure high");
+  while (!members_.empty() || (workload_.named && !succeeded_)) {
+    if (--calm_steps_ < 0 && faults_left_ > 0 && dice_.OneIn(steps_per_fault_)) Strike();
+    if (!to_mend_.empty() && dice_.OneIn(4 * steps_per_fault_)) Mend();
     if (workload_.named && !succeeded_ && !HasMaster() && (members_.empty() || dice_.OneIn(10))) {
       Launch();
     } else if (!Step() && !Wait() && !members_.empty()) {
@@ -153,6 +156,7 @@ bool History::Step() {
     Kill(std::string(member.program.name));
   } else {
     member.asked = true;
+    last_to_act_ = member.program.name;
     Play(member.program.name + " " + member.program.command());
   }
   if (dice_.OneIn(4)) Delay(0.003);  // in which a keeper sends what was held back
@@ -162,17 +166,17 @@ bool History::Step() {
 // Lets time pass until something happens. False if nothing ever will.
 bool History::Wait() {
   const bool has_timer = world_.next_timer() != kNever;
-  if (!to_mend_.empty() && (!has_timer || dice_.OneIn(4))) return Mend(), true;
+  if (!to_mend_.empty() && (!has_timer || dice_.OneIn(8))) return Mend(), true;
   if (!has_timer) return false;
   const double seconds = std::ceil(SecondsOf(world_.next_timer() - world_.now()) * 1000) / 1000;
   to_mend_.empty() ? Play(fmt::format("pass {}", std::max(seconds, 0.0)))
-                   : Delay(std::max(seconds, 0.1));
+                   : Delay(std::max(seconds, dice_.OneIn(4) ? 4 : 0.1));
   return true;
 }
 
 // Programs compute for a month, in which nothing else may run, and nobody may be dropped.
 void History::Idle() {
-  oracle_.Excuse({"closed"});  // for one that has stopped a queue, and not yet finished
+  ExcuseLateAnswer();
   for (int events = 0; !world_.Steps().empty() || world_.next_timer() != kNever; ++events) {
     if (events == 2000) throw std::logic_error("timers run while nothing happens");
     const Words steps = world_.Steps();
@@ -193,22 +197,33 @@ void History::Strike() {
   } else if (fault == "visits" && workload_.named) {
     const std::string name = fmt::format("g{}", ++names_);
     Add(name, Program::kGuest);
-    oracle_.Excuse({"stalled"});  // it may wait where nobody will come
+    oracle_.Excuse({"stalled"});                        // it may wait where nobody will come
+    if (!attaching_.empty()) oracle_.Excuse({"died"});  // it may still meet the launch before
     ++counts_[fault];
     Play(name + (spans_nodes_ && dice_.OneIn(3) ? "@far visits" : " visits"));
-  } else if (fault.ends_with('s') && !members_.empty()) {
-    const Actor* actor =
-        world_.Find(std::next(members_.begin(), dice_.Below(members_.size()))->program.name);
-    if (actor != nullptr) StrikeMember(fault, *actor);
-  } else if (!fault.ends_with('s') && world_.daemon_is_up()) {
+  } else if (fault.ends_with('s')) {
+    if (const Actor* actor = Victim(/*far=*/fault == "unplugs")) StrikeMember(fault, *actor);
+  } else if (world_.daemon_is_up()) {
     StrikeDaemon(fault);
   }
+}
+
+// Often the member that has just acted, since most mistakes lie in what is under way.
+const Actor* History::Victim(bool far) {
+  std::vector<const Actor*> actors;
+  for (const Member& member : members_) {
+    const Actor* actor = world_.Find(member.program.name);
+    if (actor == nullptr || (far && !actor->far)) continue;
+    if (actor->name == last_to_act_ && dice_.OneIn(2)) return actor;
+    actors.push_back(actor);
+  }
+  return actors.empty() ? nullptr : dice_.Pick(actors);
 }
 
 void History::StrikeDaemon(const std::string& fault) {
   if (fault == "look" && !workload_.named) return;
   if (fault == "crash" || fault == "terminate" || fault == "power") {
-    to_mend_.emplace_back("restart");
+    if (fault == "power" || dice_.OneIn(2)) to_mend_.emplace_back("restart");
     // A first join is not tried again for long.
     const auto is_joining = [&](const Member& member) {
       const Actor* actor = world_.Find(member.program.name);
@@ -220,13 +235,14 @@ void History::StrikeDaemon(const std::string& fault) {
   if (fault == "freeze") to_mend_.emplace_back("thaw");
   if (fault == "full") oracle_.Excuse({"storage", "no_job", "no_broker", "died", "stalled"});
   ++counts_[fault];
-  Play(fault == "pressure" ? (dice_.OneIn(4) ? "pressure low" : "pressure high") : fault);
+  Play(fault == "pressure" ? (dice_.OneIn(2) ? "pressure low" : "pressure high") : fault);
+  if (!world_.daemon_is_up() && std::ranges::count(to_mend_, "restart") == 0) Play("restart");
 }
 
 void History::StrikeMember(const std::string& fault, const Actor& actor) {
   if (fault == "dies") {
     Kill(actor.name);
-  } else if (fault == "freezes" || (fault == "unplugs" && actor.far)) {
+  } else if (fault == "freezes" || fault == "unplugs") {
     to_mend_.push_back(actor.name + (fault == "freezes" ? " thaws" : " replugs"));
     if (actor.client() == nullptr) oracle_.Excuse({"no_broker"});
     Play(actor.name + " " + fault);
@@ -246,10 +262,15 @@ void History::StrikeMember(const std::string& fault, const Actor& actor) {
 void History::Delay(double seconds) {
   delay_ += seconds;
   if (delay_ > 2.5 && spans_nodes_) oracle_.Excuse({"no_broker"});
-  if (delay_ > 9) oracle_.Excuse({"closed"});
+  if (delay_ > 9) ExcuseLateAnswer();
   if (delay_ > 14 && spans_nodes_) oracle_.Excuse({"no_job", "died", "stalled"});
   if (delay_ > 55) oracle_.Excuse({"no_broker"});
   Play(fmt::format("pass {}", seconds));
+}
+
+// A worker that has stopped a queue may now be too late to finish, which ends it.
+void History::ExcuseLateAnswer() {
+  if (oracle_.any_stop()) oracle_.Excuse({"closed", "died", "stalled"});
 }
 
 void History::Mend() {

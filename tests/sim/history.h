@@ -38,9 +38,11 @@ class History {
   bool Wait();
   void Idle();
   void Strike();
+  const Actor* Victim(bool far);
   void StrikeDaemon(const std::string& fault);
   void StrikeMember(const std::string& fault, const Actor& actor);
   void Delay(double seconds);
+  void ExcuseLateAnswer();
   void Mend();
   void Kill(const std::string& name);
   bool HasMaster() const;
@@ -53,6 +55,8 @@ class History {
   Words faults_;  // the kinds that this history has
   int steps_per_fault_;
   int faults_left_;
+  int calm_steps_;  // before the first fault
+  std::string last_to_act_;
   Words to_mend_;  // the lines that undo what lasts
   bool spans_nodes_;
   Words attaching_;  // the ranks, until all have joined

@@ -22,6 +22,7 @@ void Oracle::BeginLaunch() {
   stops_.clear();
   answer_kept_.clear();
   answer_cancelled_.clear();
+  ++launches_;
   done_ = 0;
 }
 
@@ -45,10 +46,8 @@ void Oracle::CheckRound(const Workload::Round& round, const Words& results) {
         continue;
       }
       Expect(!ever_done_.contains(task), "the stored result of {} is lost", task);
-      const bool may_have_killed =
-          world_.deliveries_of(task) >= std::max(workload_.attempts - 1, 1);
       if (workload_.Fails(task) && take(fmt::format("{}:failed(no)", index))) continue;
-      if (may_have_killed && take(fmt::format("{}:killer", index))) continue;
+      if (MayHaveKilled(task) && take(fmt::format("{}:killer", index))) continue;
       Expect(!round.answer.empty() && take(fmt::format("{}:cancelled", index)),
              "{} has no result that it may have, among {}", task, fmt::join(results, " "));
       if (task == round.answer) answer_cancelled_.insert(round.queue);
@@ -56,6 +55,12 @@ void Oracle::CheckRound(const Workload::Round& round, const Words& results) {
   }
   Expect(left.empty(), "the results {} are one too many", fmt::join(left, " "));
   CheckAnswerKept(round.queue);
+}
+
+// The first death counts even if the task never reached its worker, unless the queue is known by
+// then to allow one attempt. A resumed launch hands out tasks before its master has said so.
+bool Oracle::MayHaveKilled(const std::string& task) const {
+  return world_.deliveries_of(task) >= std::max(workload_.attempts - 1, launches_ == 1 ? 1 : 0);
 }
 
 void Oracle::NoteAnswerKept(const Workload::Round& round) {

@@ -27,6 +27,7 @@ class Oracle {
   void CheckTotal(const std::string& answer) const;
 
   void NoteStop(const Workload::Round& round) { ++stops_[round.queue]; }
+  bool any_stop() const { return !stops_.empty(); }
   // The worker that stopped the round has finished in time, and that is confirmed.
   void NoteAnswerKept(const Workload::Round& round);
 
@@ -37,11 +38,13 @@ class Oracle {
   void CheckCalls(const std::string& answer, int answered) const;
 
  private:
+  bool MayHaveKilled(const std::string& task) const;
   void CheckAnswerKept(const std::string& queue) const;
 
   const Workload& workload_;
   const World& world_;
   std::set<std::string> excused_;
+  int launches_ = 0;
   int done_ = 0;
   std::set<std::string> ever_done_;
   std::map<std::string, int> stops_;

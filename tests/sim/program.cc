@@ -101,8 +101,9 @@ void Program::Work(const Workload::Round& round) {
   Words held;
   for (std::string answer; answer != "finished" || !held.empty();) {
     // Now and then it looks for a further task before it has run those that it has.
-    if (answer != "finished" && (held.empty() || (round.answer.empty() && dice_.OneIn(5)))) {
-      answer = Do(fmt::format("take {} most={}{}", round.queue, 1 + dice_.Below(2),
+    if (answer != "finished" && (held.empty() || (round.answer.empty() && dice_.OneIn(3)))) {
+      const int most = 1 + dice_.Below(2);
+      answer = Do(fmt::format("take {} most={}{}", round.queue, most,
                               !held.empty()    ? " for=0"
                               : dice_.OneIn(6) ? " for=0.5"
                                                : ""));

@@ -15,7 +15,7 @@ constexpr auto kMoment = 20ms;
 constexpr std::string_view kFar = "@far";
 
 constexpr JobSettings kSmallSettings{
-    .max_task_size = 32, .pace_bytes = 256, .log_slack = 0, .queues_kept = 1};
+    .max_task_size = 32, .pace_bytes = 1, .log_slack = 0, .queues_kept = 1};
 
 }  // namespace
 
@@ -177,10 +177,7 @@ void World::CheckHolders() const {
         ledger.members().find(actor->client()->session().welcome().ticket().member());
     if (member == ledger.members().end() || actor->client()->session().has_ended()) continue;
     for (const TaskId id : ledger.HeldBy(member->second)) {
-      if (std::ranges::count(actor->held(), id, [](const auto& task) { return task.second; }) ==
-          0) {
-        throw std::logic_error(actor->name + " has a task that it never took");
-      }
+      if (!actor->Holds(id)) throw std::logic_error(actor->name + " has a task that it never took");
     }
   }
 }

@@ -39,6 +39,11 @@ def test_finalize_detaches(cases, broker):
     assert run(*cases(2, "finalize"), env=broker.env).stdout == "attempt 2\n"
 
 
+def test_a_refusal_at_finalize_fails_the_run(cases, broker):
+    done = run(*cases(2, "refused"), env=broker.env, check=False)
+    assert done.returncode == 8 and done.stderr.count('lull: queue "q" has finished') == 1
+
+
 def test_our_threads_never_wake_while_ranks_wait(cases, broker):
     with started(*cases(3, "idle"), env=broker.env) as job:
         wait_until(lambda: broker.activities() == ["ELSEWHERE", "LEFT", "TAKING"])

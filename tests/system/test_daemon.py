@@ -33,7 +33,8 @@ def test_a_bad_socket_path_is_explained(prefix, folder, name, words):
     assert (folder / "file").read_text() == "precious"
 
 
-@pytest.mark.parametrize("garbage", [b"", b"GET / HTTP/1.1\r\n\r\n", b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n" + b"\xff" * 999])
+@pytest.mark.parametrize("garbage", [
+    b"", b"GET / HTTP/1.1\r\n\r\n", b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n" + b"\xff" * 999])
 def test_garbage_harms_nobody(broker, garbage):
     member = broker.member("create")
     with socket.socket(socket.AF_UNIX) as raw:
@@ -132,3 +133,31 @@ def test_guests_that_left_tasks_behind_are_forgotten(broker):
 def test_tasks_that_nobody_took_are_mentioned(broker, prefix):
     done = run(prefix / "tests/programs/member", "create", stdin="submit q x\ntake Q\n", env=broker.env)
     assert done.stderr == 'lull: the job has ended, but 1 task in "q" never ran\n'
+
+
+@pytest.mark.parametrize("last", ["submit q x", "exit_after q 1"])
+def test_a_refusal_that_no_call_returns_fails_the_process(broker, prefix, last):
+    done = run(prefix / "tests/programs/member", "create", stdin=f"take q\n{last}\n", env=broker.env, check=False)
+    assert done.returncode == 8 and done.stderr.count('lull: queue "q" has finished') == 1
+
+
+def test_a_refusal_that_the_program_has_had_is_its_own_business(broker, prefix):
+    done = run(prefix / "tests/programs/member", "create", stdin="take q\nsubmit q x\nsync\n", env=broker.env)
+    assert "error 8" in done.stdout and done.stderr == ""
+
+
+def test_a_misspelt_collect_fails_the_process(broker, prefix):
+    done = run(prefix / "tests/programs/member", "create", env=broker.env, check=False,
+               stdin="submit rows x\ntake rows\nfinish x X\ncollect row\n")
+    assert done.returncode == 3 and 'never collected 1 result in "rows", but collected from "row"' in done.stderr
+
+
+def test_a_stop_is_no_failure_and_keeps_the_finders_answer(broker):
+    member = broker.member("create", "j")
+    for command in ["submit q x", "submit q y", "take q", "stop q", "finish x X"]:
+        member(command)
+    assert [member("collect q"), member("collect q")] == ["failed: its queue was stopped", "X"]
+    member.leave()
+    waited, results = broker.lull("wait", "--job", "j"), broker.lull("results", "--job", "j")
+    assert (waited.returncode, waited.stdout) == (0, "1 of 2 tasks succeeded, 1 cancelled.\n")
+    assert (results.returncode, results.stdout) == (0, "X")

@@ -62,7 +62,8 @@ def test_spawned_processes_sleep_too():
 
 
 def test_survivors_of_a_killed_rank_finish():
-    done = run(*mpirun(3, "--enable-recovery", "--mca", "async_mpi_finalize", 1), *EXEC, program("plain_cases"), "survivors")
+    done = run(*mpirun(3, "--enable-recovery", "--mca", "async_mpi_finalize", 1),
+               *EXEC, program("plain_cases"), "survivors")
     assert done.stdout == "survived\n" * 2
 
 

@@ -6,7 +6,7 @@ from types import SimpleNamespace
 
 import grpc
 import pytest
-from harness.processes import wait_until
+from harness.processes import PATIENCE, wait_until
 
 
 @pytest.fixture
@@ -45,8 +45,29 @@ def test_a_cancelled_wait_takes_no_task_with_it(api, broker):
     wait = api.stub.Exchange.future(api.Request(join={"job": "j", "guest": True}, take={"queues": ["q"]}))
     wait_until(lambda: "TAKING" in broker.activities())
     wait.cancel()
+    wait_until(lambda: "TAKING" not in broker.activities())
     boss("submit q x")
-    assert boss("take q").startswith("x")
+    assert boss("take q") == "x"
+
+
+def test_the_end_of_a_launch_is_not_that_of_the_next(api):
+    """MPI_Finalize waits in this way, and somebody else may have launched the job again by then."""
+    first = api.ask(join={"job": "j", "launch": {}}).welcome.ticket
+    api.ask(ticket=first, leave=True)
+    api.ask(join={"job": "j", "launch": {"size": 2}})
+    of_first = {"job": "j", "launcher": first.member}
+    assert api.stub.Exchange(api.Request(join=of_first | {"outlast": first.job}), timeout=PATIENCE).last
+    assert api.ask(join=of_first | {"rank": {"job": first.job, "rank": 1}}).code == api.pb.CODE_NO_JOB
+
+
+@pytest.mark.parametrize("part", ["request", "join", "submit"])
+def test_a_field_from_a_later_version_is_refused(api, part):
+    ticket = api.ask(join={"launch": {}}).welcome.ticket
+    request = api.Request(**{"join": {"launch": {}}} if part == "join" else {"ticket": ticket})
+    submit = request.updates.add(submit={"queue": "q"}).submit
+    {"request": request, "join": request.join, "submit": submit}[part].MergeFromString(b"\xf8\x06\x01")
+    reply = api.stub.Exchange(request)
+    assert reply.code == api.pb.CODE_UNSUPPORTED and "does not know field 111" in reply.message
 
 
 @pytest.mark.parametrize("update, words", [

@@ -1,11 +1,9 @@
 """Named jobs, from one launch to the next."""
 
-import contextlib
 import gzip
 import json
 import shutil
 import signal
-import sqlite3
 from fnmatch import fnmatch
 
 import pytest
@@ -96,11 +94,14 @@ def test_detach_does_not_confirm_what_a_lost_journal_took(broker):
     assert member.hear().startswith("error 6")
 
 
-def test_the_stored_sample_of_format_1_opens(broker):
+@pytest.mark.parametrize("sample", sorted(SOURCE.glob("tests/journal/format-*.db.gz")), ids=lambda path: path.name)
+def test_the_stored_sample_of_each_format_opens(broker, sample):
     converse(broker, "sync")
-    sample = (SOURCE / "tests/journal/format-1.db.gz").read_bytes()
-    shelved_journal(broker).write_bytes(gzip.decompress(sample))
+    shelved_journal(broker).write_bytes(gzip.decompress(sample.read_bytes()))
+    assert broker.lull("results", "--job", "j").stdout == "A"
     converse(broker, SECOND_LAUNCH)
+    broker.restart()
+    assert broker.lull("results", "--job", "j").stdout == "AKIDBCD"
 
 
 def test_other_bytes_are_an_error_and_lose_nothing(broker):
@@ -161,13 +162,8 @@ def flip_a_task(path):
     path.write_bytes(path.read_bytes().replace(b"kid", b"kit"))
 
 
-def from_the_future(path):
-    with contextlib.closing(sqlite3.connect(path)) as database:
-        database.execute("PRAGMA user_version = 2")
-
-
 @pytest.mark.parametrize("spoil, words", [
-    (flip_a_task, "is damaged"), (from_the_future, "has format 2"),
+    (flip_a_task, "is damaged"),
     (lambda path: path.write_bytes(b"junk" * 999), "is damaged"),
     (lambda path: path.write_bytes(path.read_bytes()[:40_000]), "is damaged")])
 def test_an_unreadable_journal_is_set_aside_untouched(broker, spoil, words):

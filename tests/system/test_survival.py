@@ -62,6 +62,17 @@ def test_a_stopped_member_delays_a_restart_only_briefly(broker):
     assert [boss("collect q"), boss("collect q")] == ["X", "finished"]
 
 
+@pytest.mark.parametrize("wait", ["take q 0.1", "call r ping 0.1"])
+@pytest.mark.parametrize("stop", [signal.SIGSTOP, signal.SIGKILL])
+def test_a_timed_wait_ends_without_its_broker(broker, stop, wait):
+    boss, worker = broker.member("create", "j"), broker.member("connect", "j")
+    assert [worker("churn warm-up 30000"), boss("keep_open q")] == ["ok", "ok"]
+    broker.process.send_signal(stop)
+    assert [boss("submit q x"), worker(wait), worker(wait)] == ["ok", "timeout", "timeout"]
+    broker.restart() if stop == signal.SIGKILL else broker.process.send_signal(signal.SIGCONT)
+    assert [boss("take q"), worker("sync"), boss("take r 0")] == ["x", "ok", "timeout"]
+
+
 def test_clients_start_a_private_broker_again(prefix, no_broker):
     with started(prefix / "tests/programs/member", "create", env=no_broker) as process:
         member = Member(process)

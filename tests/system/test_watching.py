@@ -106,7 +106,8 @@ def test_trace(broker):
     worker.kill()
     assert [boss("take q"), boss("submit t y"), boss("sync")] == ["c#2", "ok", "ok"]
     broker.restart()
-    assert [boss("finish c C"), boss("fill r 5"), boss("close r"), boss("drain r"), boss("submit s z"), boss("take s")][-1] == "z"
+    assert [boss("finish c C"), boss("fill r 5"), boss("close r"), boss("drain r"),
+            boss("submit s z"), boss("take s")][-1] == "z"
     events = json.loads(broker.lull("trace", "--job", "j").stdout)["traceEvents"]
     names = {event["tid"]: event["args"]["name"].split(" on ")[0]
              for event in events if event["name"] == "thread_name"}

@@ -150,7 +150,8 @@ lull_code lull_close(lull_client* client, const char* queue);
  * answers are dropped, and every taker gets LULL_FINISHED. Does not wait for the broker.
  *
  * The caller may still finish the tasks that it holds. They are cancelled if it first takes or
- * collects from that queue, or lets 10 seconds pass; a result is then refused with LULL_CLOSED. */
+ * collects from that queue, or lets 10 seconds pass. If it had finished none of them, a result is
+ * then refused with LULL_CLOSED. */
 lull_code lull_stop(lull_client* client, const char* queue);
 
 /* A task fails once this many workers have died holding it: 1 to 100, and 3 by default. */
