@@ -67,6 +67,7 @@ void Broker::Lose(Link& link) {
 }
 
 void Broker::Join(Link& link, v1::Request& request) try {
+  UnguardLaunch(*request.mutable_join());
   const v1::Join& join = request.join();
   CheckUnderstood(request);
   const JobKey key = KeyFor(link.peer().uid, join);

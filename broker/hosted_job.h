@@ -66,6 +66,7 @@ class HostedJob final : public Link::Owner {
   void TakeUpMembers();
   void AdmitApplicants();
   bool Admit(Link& link, v1::Request& request);
+  void AdmitMember(Link& link, v1::Request& request, const std::string& notice);
   std::optional<std::string> Launch(const v1::Join& join);
   void ReportDamage(const v1::Join& join);
   std::unique_ptr<ProcessWatch> WatchProcess(pid_t pid, const std::shared_ptr<MemberId>& member);

@@ -81,20 +81,19 @@ void HostedJob::AdmitApplicants() {
 bool HostedJob::Admit(Link& link, v1::Request& request) {
   const v1::Join& join = request.join();
   CheckUnderstood(join);
-  if (journal_.damage() && !key_.name.empty() && join.has_inspect()) {
-    inspectors_.Add(link);
-    return true;
-  }
+  // A reader of version 0 would not see the damage in the status.
+  const bool may_read_damaged = join.has_inspect() && join.protocol() > 0 && !key_.name.empty();
   if (journal_.damage()) {
-    ReportDamage(join);
-    return false;
+    may_read_damaged ? inspectors_.Add(link) : ReportDamage(join);
+    return may_read_damaged;
   }
+  const bool launches = join.has_launch() && !join.returning();
   if (const std::string& damage = job_.ledger().header().damage();
-      !damage.empty() && !join.has_inspect() && (!join.has_launch() || join.returning())) {
+      !damage.empty() && !may_read_damaged && !launches) {
     throw Fault(v1::CODE_STORAGE, "{}", damage);
   }
   if (foreign_ && !join.has_inspect()) {
-    if (!join.has_launch() || join.returning()) {
+    if (!launches) {
       throw Fault(v1::CODE_NO_JOB,
                   "job \"{}\" was launched on another node, or before a reboot, and has not ended; "
                   "join it there, or launch it again",
@@ -104,7 +103,7 @@ bool HostedJob::Admit(Link& link, v1::Request& request) {
     TakeUpMembers();
   }
   std::optional<std::string> notice = "";
-  if (join.has_launch() && !join.returning() && !job_.Knows(join)) {
+  if (launches && !job_.Knows(join)) {
     notice = Launch(join);
     if (!notice) return false;
   } else if (job_.ledger().header().id() == 0) {
@@ -118,7 +117,12 @@ bool HostedJob::Admit(Link& link, v1::Request& request) {
     observers_.Add(link, join);
     return true;
   }
+  AdmitMember(link, request, *notice);
+  return true;
+}
 
+void HostedJob::AdmitMember(Link& link, v1::Request& request, const std::string& notice) {
+  const v1::Join& join = request.join();
   v1::Arrival arrival;
   const auto watched = std::make_shared<MemberId>();
   // A forked child keeps the socket open, so the process is watched too. That of a member that
@@ -132,7 +136,7 @@ bool HostedJob::Admit(Link& link, v1::Request& request) {
   arrival.set_pid(link.peer().pid);
   arrival.set_birth(process ? process->birth() : 0);
   arrival.set_relayed(link.relayed());
-  const bool known = job_.Knows(join);
+  const bool known = job_.Knows(join) || join.returning();
   v1::Welcome welcome = job_.Admit(Now(), join, arrival, effects_);
   if (join.launch().spans_nodes()) *welcome.mutable_home() = job_.ledger().header().home();
   *watched = link.member = welcome.ticket().member();
@@ -147,7 +151,7 @@ bool HostedJob::Admit(Link& link, v1::Request& request) {
   attendee.link = &link;
   attendee.due_back.reset();
   attendee.welcome = welcome;
-  attendee.notice = *notice;
+  attendee.notice = notice;
   if (process) attendee.process = std::move(process);
 
   if (join.returning()) {
@@ -157,7 +161,6 @@ bool HostedJob::Admit(Link& link, v1::Request& request) {
     quota_.Describe(job_.pressure());
     job_.Apply(Now(), link.member, request, effects_);
   }
-  return true;
 }
 
 // Tells whoever would change a damaged job: by throwing, or by the journal's failure. Only a launch

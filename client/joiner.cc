@@ -15,7 +15,7 @@ constexpr std::chrono::seconds kBriefPatience{3};
 
 std::string AsRequest(const v1::Join& join) {
   v1::Request request;
-  *request.mutable_join() = join;
+  GuardLaunch(*request.mutable_join() = join);
   return request.SerializeAsString();
 }
 
@@ -84,7 +84,9 @@ std::optional<std::string> Joiner::Judge(bool received, const v1::Reply& reply) 
   if (reply.code() == v1::CODE_NO_BROKER && join_.has_home()) return reply.message();
   // Another node may be having a look at the journal.
   if (reply.code() == v1::CODE_BUSY && join_.returning()) return reply.message();
-  if (reply.code() != v1::CODE_OK) throw Fault(reply.code(), "{}", reply.message());
+  if (reply.code() != v1::CODE_OK && !IsRefusalOfVersion0(reply)) {
+    throw Fault(reply.code(), "{}", reply.message());
+  }
   if (reply.welcome().protocol() >= kProtocol) return std::nullopt;
   throw Fault(v1::CODE_UNSUPPORTED,
               "the broker at {}{} is older than this client, which is Lull {}; upgrade and restart "

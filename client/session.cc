@@ -247,6 +247,7 @@ bool Session::Rejoin(Deadline deadline) {
   if (connection_ == nullptr) return false;
   joiner_.reset();
   abandoned_.reset();
+  if (reply_->welcome().recovering()) grace_ = kUsualGrace;  // no reply was on its way
 
   v1::Request last;
   if (asking_) {

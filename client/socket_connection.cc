@@ -1,5 +1,7 @@
 #include "socket_connection.h"
 
+#include <malloc.h>
+
 #include "wire/fault.h"
 
 namespace lull {
@@ -35,7 +37,10 @@ bool SocketConnection::AwaitReadable(Deadline deadline) {
 bool SocketConnection::Receive(v1::Reply& reply) {
   if (lane_ != nullptr && lane_->has_reply()) return lane_->Receive(reply);
   if (!stream_.Receive(reply)) return false;
-  traffic_ += reply.tasks().payloads().data().size() + reply.results().payloads().data().size();
+  const size_t bytes =
+      reply.tasks().payloads().data().size() + reply.results().payloads().data().size();
+  traffic_ += bytes;
+  streamed_large_ |= bytes > kTrafficForLane;
   return true;
 }
 
@@ -54,6 +59,8 @@ void SocketConnection::ConsiderLane(uint64_t nonce) {
 
 void SocketConnection::Trim() {
   if (lane_ != nullptr) lane_->Trim();
+  // gRPC reads a large message in small pieces, whose pages the heap would keep.
+  if (std::exchange(streamed_large_, false)) malloc_trim(0);
 }
 
 // The program may be asleep on the lane, where a closed socket would not wake it.

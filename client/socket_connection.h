@@ -35,6 +35,7 @@ class SocketConnection final : public Connection {
   std::mutex lane_mutex_;  // for changing the pointer, and for the keeper to use it
   std::unique_ptr<LaneEnd> lane_;
   uint64_t traffic_ = 0;
+  bool streamed_large_ = false;
   std::atomic<bool> hung_up_ = false;
 };
 

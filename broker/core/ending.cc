@@ -89,7 +89,7 @@ std::string DescribeUntaken(const Ledger& ledger) {
 }
 
 bool IsUnused(const Queue& queue) {
-  return !queue.Ended() && !queue.keep_open && !queue.called && queue.servers == 0 &&
+  return !queue.Ended() && !queue.keep_open && !queue.called && !queue.served &&
          queue.accounts.empty() && queue.outcomes == decltype(queue.outcomes){};
 }
 

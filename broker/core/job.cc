@@ -11,12 +11,19 @@
 #include "wire/text.h"
 
 namespace lull {
+namespace {
+
+constexpr std::chrono::milliseconds kTimerSlack{100};
+constexpr std::chrono::seconds kTimeToRead{1};
+
+}  // namespace
 
 std::string Job::Launch(Instant now, const v1::Header& header, const Rows& history,
                         Effects& effects) {
   ledger_.BeginLaunch(now, header, history);
   if (!name().empty()) ledger_.StartArchiving();
   stoppers_.clear();
+  suspected_slip_.reset();
   queues_in_use_ = ledger_.queues().size();
   Settle({now, effects});
   uint64_t done = 0;
@@ -73,6 +80,7 @@ v1::Welcome Job::Admit(Instant now, const v1::Join& join, v1::Arrival arrival, E
   welcome.set_max_task_size(settings_.max_task_size);
   welcome.set_pace_bytes(settings_.pace_bytes);
   welcome.set_protocol(kProtocol);
+  welcome.set_recovering(recovery_deadline_.has_value());
   return welcome;
 }
 
@@ -134,27 +142,33 @@ void Job::Ask(Turn turn, Member& member, v1::Request& request) {
 }
 
 void Job::Leave(Turn turn, Member& member) {
-  v1::Reply farewell;
   std::vector<std::string> notices;
   if (const std::string lost = DescribeUncollected(ledger_, member); !lost.empty()) {
-    const Queue* asked = ledger_.FindQueue(member.misspelt);
-    if (!member.misspelt.empty() && (asked == nullptr || IsUnused(*asked))) {
-      farewell = Fault(v1::CODE_INVALID,
-                       "{} never collected {}, but collected from \"{}\", which nobody has used; "
-                       "is that name misspelt?",
-                       member.Name(), lost, member.misspelt)
-                     .AsReply();
-    } else if (name().empty() || member.guest()) {
-      notices.push_back(fmt::format("{} never collected {}", member.Name(), lost));
-    }
+    const std::string notice = fmt::format("{} never collected {}", member.Name(), lost);
+    if (name().empty() || member.guest()) notices.push_back(notice);
+    if (!member.guest() && !member.unused_queue.empty())
+      suspected_slip_ = {member.unused_queue, notice};
   }
   const MemberId id = member.id;
   Remove(turn, member, /*died=*/false);
   if (name().empty() && ledger_.present().empty()) notices.push_back(DescribeUntaken(ledger_));
   std::erase(notices, "");
+  v1::Reply farewell = ledger_.owners_present() == 0 ? JudgeSlip() : v1::Reply();
   farewell.set_notice(fmt::format("{}", fmt::join(notices, "; ")));
   farewell.set_last(true);
   turn.effects.send.push_back({.to = id, .after_store = true, .reply = std::move(farewell)});
+}
+
+// For the last rank to leave. Until then a worker may yet come to the queue, whose name is then
+// right, though it got no task.
+v1::Reply Job::JudgeSlip() {
+  const std::optional<Slip> slip = std::exchange(suspected_slip_, std::nullopt);
+  const Queue* queue = slip ? ledger_.FindQueue(slip->queue) : nullptr;
+  if (queue == nullptr || !IsUnused(*queue)) return {};
+  return Fault(v1::CODE_INVALID,
+               "{}, but collected from \"{}\", which nobody has used; is that name misspelt?",
+               slip->loss, slip->queue)
+      .AsReply();
 }
 
 // False if the update was refused, and the member is gone.
@@ -283,10 +297,16 @@ void Job::RetireQueues(Turn turn) {
 
 void Job::Expire(Instant now, Effects& effects) {
   const Turn turn{now, effects};
-  if (recovery_deadline_) Recover(turn);
+  if (recovery_deadline_ || !returning_.empty()) Recover(turn);
   for (auto entry = stoppers_.begin(); entry != stoppers_.end() && !recovery_deadline_;) {
-    const auto [id, due] = *entry++;
-    if (due <= now && !returning_.contains(id)) Forfeit(turn, *ledger_.FindMember(id));
+    auto& [id, due] = *entry++;
+    if (due > now || returning_.contains(id)) continue;
+    // If we are late, we were frozen or out of reach, and the finish may be waiting to be read.
+    if (now - due > kTimerSlack) {
+      due = now + kTimeToRead;
+    } else {
+      Forfeit(turn, *ledger_.FindMember(id));
+    }
   }
   Settle(turn);
   if (deadlines_.empty() || deadlines_.begin()->first > now) return;

@@ -99,6 +99,12 @@ class Job {
     v1::Request request;
   };
 
+  // A rank has left its results behind, and had collected from a queue that was unused.
+  struct Slip {
+    std::string queue;
+    std::string loss;
+  };
+
   // job.cc
   SeatId SeatFor(const v1::Join& join, MemberId id);
   Member* FindPresent(MemberId id);
@@ -106,6 +112,7 @@ class Job {
   void CheckRoom(const Member& member, const v1::Update& update);
   void Ask(Turn turn, Member& member, v1::Request& request);
   void Leave(Turn turn, Member& member);
+  v1::Reply JudgeSlip();
   void Expel(Turn turn, Member& member, const Fault& refusal);
   void Acknowledge(Turn turn, const Member& member, const Account& account, uint64_t received);
   void Forfeit(Turn turn, Member& member);
@@ -118,6 +125,7 @@ class Job {
   void ResumeCall(Turn turn, Member& caller, v1::Request& request);
   void Defer(Member& member, v1::Request& request);
   void Recover(Turn turn);
+  void PostponeStops(std::map<MemberId, Return>& back);
   bool CatchUp(Turn turn, MemberId id, Return& state, const std::map<MemberId, Return>& all,
                bool force);
   static bool KeepOnlyAnswers(v1::Update& update);
@@ -150,6 +158,7 @@ class Job {
   bool answer_needs_store_ = false;  // a call was finished with children or changes
   size_t queues_in_use_ = 0;         // after the last retirement
 
+  std::optional<Slip> suspected_slip_;
   std::map<MemberId, Instant> stoppers_;  // those with spared tasks, and when these are forfeited
 
   std::map<MemberId, Return> returning_;

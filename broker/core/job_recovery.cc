@@ -86,6 +86,7 @@ void Job::Recover(Turn turn) {
       blocked |= !state.updates.empty();
     }
     force = !moved;
+    if (force) PostponeStops(back);
   }
   for (auto& [id, state] : back) {
     Member* member = FindPresent(id);
@@ -96,6 +97,20 @@ void Job::Recover(Turn turn) {
   }
   for (auto& [id, state] : back) {
     if (Member* member = FindPresent(id)) Ask(turn, *member, state.request);
+  }
+}
+
+// An unknown task may also be from a member that is still away. Its answer is then dropped and it
+// runs again, but a stop would cancel it. So a member with a stop to send waits for the latecomer.
+void Job::PostponeStops(std::map<MemberId, Return>& back) {
+  const auto is_away = [](const auto& entry) { return !entry.second.complete; };
+  if (std::ranges::none_of(returning_, is_away)) return;
+  for (auto entry = back.begin(); entry != back.end();) {
+    const auto blocked = entry++;
+    if (FindPresent(blocked->first) != nullptr &&
+        std::ranges::any_of(blocked->second.updates, &v1::Update::has_stop)) {
+      returning_.insert(back.extract(blocked));
+    }
   }
 }
 

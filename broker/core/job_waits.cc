@@ -132,7 +132,7 @@ void Job::TryCollect(Turn turn, Member& member) {
     *Answer(turn, member, v1::CODE_OK, !stored).mutable_results() = *results;
     turn.effects.send.back().patient = queue.waiting > kLongLine;
   } else if (ResultsOutlook(ledger_, member, queue) == Outlook::kNone) {
-    if (IsUnused(queue)) member.misspelt = queue.name;
+    if (IsUnused(queue)) member.unused_queue = queue.name;
     Answer(turn, member, v1::CODE_FINISHED, false);
   }
 }
@@ -274,7 +274,7 @@ void Job::BreakStall(Turn turn) {
     if (stuck(member) && member->wait.kind == Wait::kCollect &&
         ResultsOutlook(ledger_, *member, *member->wait.queues.front()) != Outlook::kCertain) {
       if (const Queue& queue = *member->wait.queues.front(); IsUnused(queue)) {
-        member->misspelt = queue.name;
+        member->unused_queue = queue.name;
       }
       Answer(turn, *member, v1::CODE_FINISHED, false);
       freed = true;

@@ -29,6 +29,7 @@ MemberId Ledger::NextMemberId() const {
 void Ledger::Serve(Member& member, Queue& queue) {
   if (!member.serves.insert(&queue).second) return;
   ++queue.servers;
+  queue.served = true;
   queue.lost_server.clear();
   bytes_ += kBytesToServe;
 }

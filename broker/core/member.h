@@ -63,7 +63,7 @@ struct Member {
   absl::btree_set<TaskId> spared;
   absl::flat_hash_set<TaskId> forfeited;  // those that it did not finish in time, if that matters
   bool finished_none = false;             // of the tasks of its last take
-  std::string misspelt;  // a queue that it collected from, and that nobody else had named
+  std::string unused_queue;  // one that it collected from, and that nobody else had named
 };
 
 }  // namespace lull

@@ -86,6 +86,7 @@ struct Queue {
   absl::node_hash_map<SeatId, Account> accounts;
   std::vector<Member*> takers;  // those that wait for it, longest first
   uint32_t servers = 0;         // present members that have asked it for tasks
+  bool served = false;          // a member has asked it for tasks
   bool called = false;          // since it was made or the daemon started
   std::string lost_server;      // the last of them, if it died
 

@@ -95,7 +95,9 @@ void Journal::Start(std::function<void()> work, std::function<void()> then) {
           work();
         } catch (const Unreadable& fault) {
           file_.reset();
-          throw Fault(fault.code(), "{}; it is set aside as {}, and the next launch starts afresh",
+          throw Fault(fault.code(),
+                      "{}; it is set aside as {}, and the next launch starts afresh; `lull "
+                      "results` prints what is intact once that is copied to job.db in a folder",
                       fault.what(), Printable(environment_.SetJournalAside()));
         } catch (...) {
           file_.reset();
@@ -292,7 +294,9 @@ void Journal::Abandon() {
 
 void Journal::Flush() try {
   worker_.reset();
-  if (state_ != kLoading && file_ != nullptr && !remove_ && HasUnwritten()) Store(TakeCommit());
+  if (state_ == kLoading || file_ == nullptr || remove_) return;
+  if (HasUnwritten()) Store(TakeCommit());
+  file_->Close();
 } catch (const std::exception& error) {
   Log("{}", AsFault(error).what());
 }

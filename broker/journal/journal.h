@@ -52,7 +52,7 @@ class Journal {
   void Close(bool remove);
   // Closes the file as it is, since the job is no longer fit to be stored.
   void Abandon();
-  // Stores what is left before it returns. For when the daemon stops.
+  // Stores what is left and closes the file, before it returns. For when the daemon stops.
   void Flush();
 
  private:

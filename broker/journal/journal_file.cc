@@ -264,7 +264,7 @@ void JournalFile::Write(const Commit& commit) {
 }
 
 void JournalFile::Close() {
-  if (statements_.empty()) return;
+  if (statements_.empty() || extent_.closed()) return;
   extent_.set_closed(true);
   Write({});
   extent_file_.Delete();

@@ -101,7 +101,7 @@ class FarMembers::Node final : private Trunk::Owner {
   }
 
   void Check(const v1::Join& join) {
-    if (join.has_launch() || join.as_case() == v1::Join::AS_NOT_SET) {
+    if (join.has_launch() || join.has_launch_from_1() || join.as_case() == v1::Join::AS_NOT_SET) {
       throw Fault(v1::CODE_INVALID, "a launch starts on its job's home");
     }
     if (!join.returning() && links_.size() == 1) all_.facilities_.quota.CheckLink(/*counted=*/true);

@@ -1,6 +1,7 @@
 #include "cli/inspector.h"
 
 #include "wire/fault.h"
+#include "wire/protocol.h"
 
 namespace lull::cli {
 
@@ -8,6 +9,7 @@ Inspector::Inspector(NamedJob job, const std::function<bool()>& unwanted) : job_
   v1::Request request;
   request.mutable_join()->set_job(job_.name);
   request.mutable_join()->set_inspect(true);
+  request.mutable_join()->set_protocol(kProtocol);
   v1::Reply reply;
   for (int attempt = 1; !stream_ || !stream_->Receive(reply); ++attempt) {
     if (attempt > kAttemptsToConnect) throw LostJob(job_);

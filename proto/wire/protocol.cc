@@ -30,4 +30,20 @@ void CheckUnderstood(const google::protobuf::Message& request) {
   }
 }
 
+void GuardLaunch(v1::Join& join) {
+  if (!join.has_launch()) return;
+  const v1::Join::Launch launch = join.launch();
+  *join.mutable_launch_from_1() = launch;
+}
+
+void UnguardLaunch(v1::Join& join) {
+  if (!join.has_launch_from_1()) return;
+  const v1::Join::Launch launch = join.launch_from_1();
+  *join.mutable_launch() = launch;
+}
+
+bool IsRefusalOfVersion0(const v1::Reply& reply) {
+  return reply.message() == "the first request must join a job";
+}
+
 }  // namespace lull

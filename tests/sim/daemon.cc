@@ -1,5 +1,7 @@
 #include "daemon.h"
 
+#include "wire/protocol.h"
+
 namespace lull::sim {
 namespace {
 
@@ -216,6 +218,7 @@ void Daemon::Host() {
 }
 
 void Daemon::Join(Link& link, v1::Request& request) {
+  UnguardLaunch(*request.mutable_join());
   if (link.relayed() && !port_is_open_) {
     return link.Tell(Fault(v1::CODE_NO_BROKER, "cannot reach the job's home").AsLastReply());
   }

@@ -263,14 +263,15 @@ void History::Delay(double seconds) {
   delay_ += seconds;
   if (delay_ > 2.5 && spans_nodes_) oracle_.Excuse({"no_broker"});
   if (delay_ > 9) ExcuseLateAnswer();
-  if (delay_ > 14 && spans_nodes_) oracle_.Excuse({"no_job", "died", "stalled"});
-  if (delay_ > 55) oracle_.Excuse({"no_broker"});
+  if (delay_ > 14 && spans_nodes_) oracle_.Excuse({"no_job", "died", "stalled", "closed"});
+  if (delay_ > (attaching_.empty() ? 55 : 30))
+    oracle_.Excuse({"no_broker"});  // a launch has its own waits
   Play(fmt::format("pass {}", seconds));
 }
 
 // A worker that has stopped a queue may now be too late to finish, which ends it.
 void History::ExcuseLateAnswer() {
-  if (oracle_.any_stop()) oracle_.Excuse({"closed", "died", "stalled"});
+  if (oracle_.any_stop()) oracle_.Excuse({"closed", "no_job", "died", "stalled"});
 }
 
 void History::Mend() {

@@ -1,8 +1,10 @@
 """A journal that has lost anything says so, and what is intact can still be used."""
 
 import contextlib
+import queue
 import sqlite3
 
+import grpc
 import pytest
 from harness.processes import run, wait_until
 
@@ -109,6 +111,36 @@ def test_lost_rows_are_said_and_the_rest_can_be_read(broker, closed, spoil, leas
     assert len(intact_results(broker)) >= least
     check_it_runs_again(broker, len(TASKS))
     assert beside(closed, ".set-aside-1").exists()
+
+
+def test_a_journal_that_was_set_aside_is_read_from_a_folder(broker, closed, folder, no_broker):
+    sql(closed, "DELETE FROM kept WHERE number = 20")
+    assert "copied to job.db in a folder" in submit(broker).stderr
+    (folder / "rescue").mkdir()
+    beside(closed, ".set-aside-1").rename(folder / "rescue/job.db")
+    done = run(broker.prefix / "bin/lull", "results", "--job", folder / "rescue", check=False,
+               env=no_broker | {"LULLD_LINGER": "0.5"})
+    assert (done.returncode, done.stdout.count("<")) == (STORAGE, len(TASKS) - 1)
+
+
+def test_a_reader_of_0_1_is_refused(broker, closed, stubs):
+    """It would not see the damage in the status."""
+    from lull.v1 import broker_pb2_grpc, member_pb2
+
+    cut(closed, 20_000)
+    with grpc.insecure_channel(f"unix:{broker.socket}") as channel:
+        hold = queue.Queue()
+        hold.put(member_pb2.Request(join={"job": "j", "inspect": True}))
+        assert next(broker_pb2_grpc.BrokerStub(channel).Attach(iter(hold.get, None))).code == STORAGE
+        hold.put(None)
+
+
+def test_a_daemon_that_is_stopped_leaves_one_whole_file(broker, worker):
+    broker.process.terminate()
+    broker.process.wait()
+    assert [path.suffix for path in broker.state.rglob("*.db*")] == [".db"]
+    broker.start()
+    assert worker("sync") == "ok"
 
 
 def test_a_member_that_returns_to_a_damaged_journal_is_told(broker, worker):

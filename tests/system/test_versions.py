@@ -63,18 +63,24 @@ def test_a_program_with_later_options_runs_until_it_sets_one(prefix, folder, bro
         "0 14 the program sets an option that is newer than this library")
 
 
-def test_a_broker_of_0_1_is_refused(prefix, folder, stubs):
+def test_a_broker_of_0_1_is_refused_before_it_launches_anything(prefix, folder, stubs):
     from lull.v1 import broker_pb2_grpc, member_pb2
+
+    known = []
 
     class OldBroker(broker_pb2_grpc.BrokerServicer):
         def Attach(self, requests, context):
-            for _ in requests:
-                yield member_pb2.Reply(welcome={"ticket": {"job": 1, "member": 1}, "max_task_size": 1000})
+            join = next(requests).join
+            known.append(join.WhichOneof("as") in ("launch", "guest"))
+            yield member_pb2.Reply(**{"welcome": {"ticket": {"job": 1, "member": 1}}} if known[-1] else
+                                   {"code": "CODE_INVALID", "message": "the first request must join a job"})
 
     server = grpc.server(ThreadPoolExecutor())
     broker_pb2_grpc.add_BrokerServicer_to_server(OldBroker(), server)
     server.add_insecure_port(f"unix:{folder}/old.sock")
     server.start()
-    done = run(prefix / "tests/programs/member", "create", env={"LULL_SOCKET": f"{folder}/old.sock"}, check=False)
+    runs = [run(prefix / "tests/programs/member", how, "j", env={"LULL_SOCKET": f"{folder}/old.sock"}, check=False)
+            for how in ("create", "connect")]
     server.stop(0).wait()
-    assert done.returncode == 14 and "is older than this client" in done.stdout
+    assert all(done.returncode == 14 and "is older than this client" in done.stdout for done in runs)
+    assert known == [False, True]

@@ -118,8 +118,8 @@ lull_code lull_clone(lull_client* client, lull_client** clone);
 lull_code lull_sync(lull_client* client);
 
 /* Syncs, leaves and frees the client, whatever it returns. Tasks that it holds go back. A process
- * that exits without this syncs, but counts as dead. Gives LULL_INVALID if the member never
- * collected its results in one queue, and collected from another that nobody has used. */
+ * that exits without this syncs, but counts as dead. The last rank to leave gets LULL_INVALID if
+ * one never collected its results in a queue, and collected from another that nobody has used. */
 lull_code lull_detach(lull_client* client);
 
 /* The same for a destructor, which can return no error. One that no call has given the program is
