@@ -35,5 +35,14 @@ lull_generate(lull_services lull/v1/broker lull/v1/output grpc/health/v1/health)
 lull_generate(lull_services GRPC lull/v1/broker grpc/health/v1/health)
 target_link_libraries(lull_services PUBLIC lull_wire gRPC::grpc++)
 
+# This halves the time of the tests' builds with sanitizers. clang-tidy, which reads the usual
+# build, could not use GCC's precompiled headers.
+if(LULL_SANITIZE)
+  target_precompile_headers(lull_wire PUBLIC <absl/container/btree_map.h>
+    <absl/container/flat_hash_map.h> <absl/container/node_hash_map.h> <filesystem> <fmt/format.h>
+    <google/protobuf/generated_message_reflection.h> <google/protobuf/message.h>)
+  target_precompile_headers(lull_services PUBLIC <grpcpp/grpcpp.h>)
+endif()
+
 install(FILES lull/v1/broker.proto lull/v1/journal.proto lull/v1/member.proto lull/v1/output.proto
   lull/v1/status.proto DESTINATION share/lull/proto/lull/v1)

@@ -25,7 +25,7 @@ namespace lull {
 
 class Ledger {
  public:
-  static constexpr uint64_t kBytesToServe = 2 * sizeof(Queue*);  // an entry of Member::serves
+  static constexpr uint64_t kBytesToServe = 2 * sizeof(void*);  // an entry of Member::serves
 
   // What has changed that somebody may be waiting for. The reader empties it.
   struct News {

@@ -212,8 +212,9 @@ void Daemon::Host() {
   job_ = std::make_unique<HostedJob>(key_, options_.job, std::make_unique<Environment>(*this),
                                      quota_, [this](HostedJob::Applicants applicants) {
                                        job_.reset();
-                                       for (auto& [link, request] : applicants)
+                                       for (auto& [link, request] : std::exchange(applicants, {})) {
                                          Join(*link, request);
+                                       }
                                      });
 }
 

@@ -5,7 +5,7 @@
 
 #include "history.h"
 
-int main(int argc, char** argv) {
+int main(int argc, char** argv) try {
   CLI::App app("Runs Lull's core, journal and client through seeded faults.", "simulate");
   uint64_t first = 1;
   uint64_t count = 1;
@@ -30,4 +30,7 @@ int main(int argc, char** argv) {
   }
   fmt::print("# {} histories kept every promise.\n", count);
   for (const auto& [what, times] : counts) fmt::print("#   {}: {}\n", what, times);
+} catch (const std::exception& error) {
+  std::puts(error.what());
+  return 2;
 }

@@ -283,13 +283,11 @@ void World::Reply(Pipe& pipe) {
 
 // A member's name alone stands for its newest pipe.
 Pipe& World::PipeNamed(const std::string& name) const {
-  for (auto pipe = pipes_.rbegin(); pipe != pipes_.rend(); ++pipe) {
-    const std::string& full = (*pipe)->name;
-    if (full.starts_with(name) && (full.size() == name.size() || full[name.size()] == '.')) {
-      return **pipe;
-    }
-  }
-  throw std::invalid_argument("there is no pipe " + name);
+  const auto pipe = std::find_if(pipes_.rbegin(), pipes_.rend(), [&](const auto& pipe) {
+    return pipe->name == name || pipe->name.starts_with(name + '.');
+  });
+  if (pipe == pipes_.rend()) throw std::invalid_argument("there is no pipe " + name);
+  return **pipe;
 }
 
 Actor& World::ActorNamed(const std::string& name) const {
@@ -309,7 +307,7 @@ void World::Pass(Clock::duration time) {
 }
 
 void World::RunMembers() {
-  // By index, since the launcher's joining adds more.
+  // NOLINTNEXTLINE(modernize-loop-convert): the launcher's joining adds more.
   for (size_t at = 0; at < actors_.size(); ++at) {
     Actor& actor = *actors_[at];
     if (actor.Run() && !actor.answer().empty())
