@@ -3,6 +3,7 @@
 import base64
 import contextlib
 import hashlib
+import re
 import socket
 import ssl
 
@@ -13,10 +14,9 @@ LULL = BUILD / "bin/lull"
 
 
 def secret_of(cluster):
-    """It is field 5 of the invitation's Home, and field 6 follows."""
-    invitation = cluster.invitation.read_bytes()
-    assert invitation[-36:-34] == b"\x2a\x20"
-    return invitation[-34:-2]
+    """It is field 5 of the invitation's Home, and the timeout of 6 s follows as field 6."""
+    [secret] = re.findall(rb"\x2a\x20(.{32})\x30\x06", cluster.invitation.read_bytes(), re.S)
+    return secret
 
 
 def test_a_port_is_open_only_while_a_job_spans_nodes(cluster, served):
