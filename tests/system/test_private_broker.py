@@ -15,8 +15,7 @@ def test_racing_clients_start_one_broker_that_leaves_by_itself(prefix, no_broker
     with contextlib.ExitStack() as stack:
         members = [Member(stack.enter_context(
             started("taskset", "-c", min(os.sched_getaffinity(0)), prefix / "tests/programs/member", "create",
-                    env=env)))
-            for _ in range(16)]
+                    env=env))) for _ in range(16)]
         assert [member.hear() for member in members] == ["joined"] * 16
         assert len(status(env)["jobs"]) == 16
         pid = status(env)["daemon"]["pid"]
