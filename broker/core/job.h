@@ -93,6 +93,7 @@ class Job {
 
   // What a member has sent since its connection was lost.
   struct Return {
+    bool may_have_lost_tasks = false;  // it has not been back since a restart
     bool complete = false;
     uint64_t bytes = 0;
     std::deque<v1::Update> updates;
@@ -125,7 +126,7 @@ class Job {
   void ResumeCall(Turn turn, Member& caller, v1::Request& request);
   void Defer(Member& member, v1::Request& request);
   void Recover(Turn turn);
-  void PostponeStops(std::map<MemberId, Return>& back);
+  void AwaitLostTasks(std::map<MemberId, Return>& back);
   bool CatchUp(Turn turn, MemberId id, Return& state, const std::map<MemberId, Return>& all,
                bool force);
   static bool KeepOnlyAnswers(v1::Update& update);

@@ -15,7 +15,7 @@ void Job::Reopen(Instant back_by) {
   if (!name().empty()) ledger_.StartArchiving();
   ledger_.EndReplay();
   for (const Member* member : ledger_.present()) {
-    returning_[member->id];
+    returning_[member->id].may_have_lost_tasks = true;
     if (!member->spared.empty()) stoppers_[member->id] = back_by + kTimeToFinishSpared;
   }
   if (!returning_.empty()) recovery_deadline_ = back_by;
@@ -27,7 +27,7 @@ void Job::Interrupt(Instant now, MemberId member, Effects& effects) {
   // A call goes on, so that it is not served twice.
   if (present->wait.kind != Wait::kCall) EndWait({now, effects}, *present);
   present->since = now;
-  returning_[member] = {};
+  returning_[member] = {.may_have_lost_tasks = returning_[member].may_have_lost_tasks};
 }
 
 bool Job::IsAway(MemberId member) const {
@@ -86,7 +86,7 @@ void Job::Recover(Turn turn) {
       blocked |= !state.updates.empty();
     }
     force = !moved;
-    if (force) PostponeStops(back);
+    if (force || !blocked) AwaitLostTasks(back);
   }
   for (auto& [id, state] : back) {
     Member* member = FindPresent(id);
@@ -100,16 +100,25 @@ void Job::Recover(Turn turn) {
   }
 }
 
-// An unknown task may also be from a member that is still away. Its answer is then dropped and it
-// runs again, but a stop would cancel it. So a member with a stop to send waits for the latecomer.
-void Job::PostponeStops(std::map<MemberId, Return>& back) {
-  const auto is_away = [](const auto& entry) { return !entry.second.complete; };
-  if (std::ranges::none_of(returning_, is_away)) return;
+// An unknown task may also be one that the restart lost, and that a latecomer will submit again.
+// Its worker waits for that, since its answer would be dropped, and for good if it stops the queue.
+void Job::AwaitLostTasks(std::map<MemberId, Return>& back) {
+  const auto is_late = [](const auto& entry) {
+    return entry.second.may_have_lost_tasks && !entry.second.complete;
+  };
+  if (std::ranges::none_of(returning_, is_late)) return;
+  const auto is_lost = [&](TaskId id) { return id != 0 && !IsCall(id) && !ledger_.FindTask(id); };
+  const auto names_lost = [&](const v1::Update& update) {
+    return std::ranges::any_of(update.finish().ids(), is_lost) ||
+           std::ranges::any_of(update.spared(), is_lost);
+  };
   for (auto entry = back.begin(); entry != back.end();) {
-    const auto blocked = entry++;
-    if (FindPresent(blocked->first) != nullptr &&
-        std::ranges::any_of(blocked->second.updates, &v1::Update::has_stop)) {
-      returning_.insert(back.extract(blocked));
+    const auto worker = entry++;
+    const Return& state = worker->second;
+    if (FindPresent(worker->first) != nullptr &&
+        (std::ranges::any_of(state.updates, names_lost) ||
+         std::ranges::any_of(state.request.returned().held(), is_lost))) {
+      returning_.insert(back.extract(worker));
     }
   }
 }

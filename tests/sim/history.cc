@@ -264,14 +264,16 @@ void History::Delay(double seconds) {
   if (delay_ > 2.5 && spans_nodes_) oracle_.Excuse({"no_broker"});
   if (delay_ > 9) ExcuseLateAnswer();
   if (delay_ > 14 && spans_nodes_) oracle_.Excuse({"no_job", "died", "stalled", "closed"});
-  if (delay_ > (attaching_.empty() ? 55 : 30))
-    oracle_.Excuse({"no_broker"});  // a launch has its own waits
+  // A launch has its own waits. A member that gives up counts as dead.
+  if (delay_ > (attaching_.empty() ? 55 : 30)) oracle_.Excuse({"no_broker"});
+  if (delay_ > 55) oracle_.Excuse({"died", "stalled", "closed"});
   Play(fmt::format("pass {}", seconds));
 }
 
 // A worker that has stopped a queue may now be too late to finish, which ends it.
 void History::ExcuseLateAnswer() {
   if (oracle_.any_stop()) oracle_.Excuse({"closed", "no_job", "died", "stalled"});
+  if (oracle_.any_stop() && spans_nodes_) oracle_.Excuse({"no_broker"});  // the port has closed
 }
 
 void History::Mend() {
