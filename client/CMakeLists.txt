@@ -18,12 +18,12 @@ set_target_properties(lull PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
 add_dependencies(lull lulld)
 
 add_executable(lull_command
-  cli/admin.cc cli/commands.cc cli/counts.cc cli/dashboard.cc cli/elf_file.cc cli/exec.cc
+  cli/admin.cc cli/commands.cc cli/counts.cc cli/dashboard.cc
   cli/inspector.cc cli/json.cc cli/main.cc cli/print_status.cc cli/progress.cc cli/prometheus.cc
   cli/results.cc cli/status_feed.cc cli/submit.cc cli/task_file.cc cli/task_process.cc cli/top.cc
   cli/process_table.cc cli/supervisor.cc cli/supervisor_process.cc cli/supervisor_socket.cc
   cli/trace.cc cli/wait.cc cli/work.cc)
-target_link_libraries(lull_command PRIVATE lull_client lull_services CLI11::CLI11 Iconv::Iconv)
+target_link_libraries(lull_command PRIVATE lull_client lull_exec lull_services CLI11::CLI11 Iconv::Iconv)
 set_target_properties(lull_command PROPERTIES
   OUTPUT_NAME lull RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 

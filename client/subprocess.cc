@@ -1,6 +1,5 @@
 #include "subprocess.h"
 
-#include <absl/strings/str_split.h>
 #include <fcntl.h>
 #include <spawn.h>
 #include <sys/wait.h>
@@ -18,20 +17,6 @@ Pipe::Pipe() {
   Checked(pipe2(ends.data(), O_CLOEXEC), "open a pipe");
   out = Fd(ends[0]);
   in = Fd(ends[1]);
-}
-
-std::filesystem::path FindProgram(const std::string& name, const std::string& search_path) {
-  std::vector<std::string> folders = absl::StrSplit(search_path, ':');
-  if (name.find('/') != std::string::npos) folders = {""};
-  for (const std::string& folder : folders) {
-    std::filesystem::path path = std::filesystem::path(folder) / name;
-    if (access(path.c_str(), X_OK) == 0 && is_regular_file(path)) return path;
-  }
-  throw Fault(v1::CODE_INVALID, "cannot run {}: {}", Printable(name),
-              access(name.c_str(), F_OK) != 0 ? "there is no such program"
-              : access(name.c_str(), X_OK) == 0 && folders.size() > 1
-                  ? "it is not in PATH; put ./ before it"
-                  : "it is not an executable file");
 }
 
 std::vector<char*> Pointers(std::vector<std::string>& strings) {

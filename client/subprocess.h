@@ -1,7 +1,6 @@
 // Running a helper program.
 #pragma once
 
-#include <filesystem>
 #include <string>
 #include <vector>
 
@@ -15,9 +14,6 @@ struct Pipe {
   Fd in;
   Fd out;
 };
-
-// As a shell would, with `search_path` for PATH. Throws a Fault if there is none.
-std::filesystem::path FindProgram(const std::string& name, const std::string& search_path);
 
 // The null-terminated array that exec wants.
 std::vector<char*> Pointers(std::vector<std::string>& strings);

@@ -3,17 +3,23 @@ function(lull_pkg_config name description requires cflags libs)
   install(FILES ${CMAKE_CURRENT_BINARY_DIR}/${name}.pc DESTINATION lib/pkgconfig)
 endfunction()
 
+# The linker would drop an MPI of which the program uses only functions that the drop-in has too.
+lull_pkg_config(lull-wait "Lull's drop-in, to link in place of lull exec" "" ""
+  -Wl,--no-as-needed,-llull_wait)
+lull_pkg_config(lull-wait-mpich "Another name for lull-wait" lull-wait "" "")
+install(FILES man/lull.1 DESTINATION share/man/man1)
+if(LULL_DROP_IN_ONLY)
+  install(FILES ../docs/drop-in.md DESTINATION share/doc/lull/docs)
+  return()
+endif()
+
 lull_pkg_config(lull "Lull's client, without MPI; a program's own Protobuf must be the same as Lull's"
   "" "" -llull)
 if(LULL_MPI)
   lull_pkg_config(lull-mpi "Lull for MPI programs; compile with mpicc or mpicxx" lull "" -llull_mpi)
-  lull_pkg_config(lull-wait "Lull's drop-in, to link in place of lull exec" "" ""
-    -Wl,--push-state,--no-as-needed,-llull_wait,--pop-state)
 endif()
 if(TARGET lull_mpich)
   lull_pkg_config(lull-mpi-mpich "As lull-mpi, for MPICH" lull "" -llull_mpi_mpich)
-  lull_pkg_config(lull-wait-mpich "As lull-wait, for MPICH" "" ""
-    -Wl,--push-state,--no-as-needed,-llull_wait_mpich,--pop-state)
 endif()
 
 if(TARGET lull_fortran)
@@ -36,7 +42,6 @@ if(LULL_SYSTEMD)
   install(SCRIPT ${CMAKE_CURRENT_BINARY_DIR}/install_units.cmake)
 endif()
 
-install(FILES man/lull.1 DESTINATION share/man/man1)
 install(FILES man/lulld.8 DESTINATION share/man/man8)
 install(FILES lull.bash DESTINATION share/bash-completion/completions RENAME lull)
 install(FILES ../README.md ../CHANGELOG.md slurm.sbatch DESTINATION share/doc/lull)

@@ -3,37 +3,19 @@ if(LULL_FORTRAN)
 endif()
 find_package(MPI REQUIRED COMPONENTS C ${optional} GLOBAL)
 
-# Builds both libraries for one MPI, which the target `mpi` stands for.
+# Builds the bridge for one MPI, which the target `mpi` stands for.
 function(lull_add_mpi suffix mpi)
   add_library(lull_mpi${suffix} SHARED attach.cc finalize.cc)
   target_sources(lull_mpi${suffix} PUBLIC FILE_SET HEADERS BASE_DIRS include
     FILES include/lull/mpi.h include/lull/mpi.hpp)
   target_link_libraries(lull_mpi${suffix} PUBLIC lull ${mpi})
   target_compile_definitions(lull_mpi${suffix} PUBLIC OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)
-
-  add_library(lull_wait${suffix} SHARED
-    wait/circle.cc wait/collectives.cc wait/daemon.cc wait/files.cc wait/lifetime.cc
-    wait/meeting.cc wait/node.cc wait/point_to_point.cc wait/polling.cc wait/process.cc
-    wait/progress_hook.cc wait/requests.cc wait/spawning.cc wait/transfers.cc wait/waiter.cc
-    wait/windows.cc)
-  target_include_directories(lull_wait${suffix} PRIVATE ../proto ../client/include)
-  target_compile_definitions(lull_wait${suffix} PRIVATE OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)
-  target_compile_options(lull_wait${suffix} PRIVATE -ftls-model=initial-exec -fno-plt)
-  set_target_properties(lull_wait${suffix} PROPERTIES INTERPROCEDURAL_OPTIMIZATION_RELEASE ON)
-  target_link_libraries(lull_wait${suffix} PRIVATE ${mpi} ${CMAKE_DL_LIBS})
-  # It goes into any program, so it brings no library but MPI and shows no symbol but MPI's.
-  target_link_options(lull_wait${suffix} PRIVATE -static-libstdc++ -static-libgcc
-    LINKER:--gc-sections LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/wait/exports.map
-    INTERFACE LINKER:--no-as-needed)
-
-  set_target_properties(lull_mpi${suffix} lull_wait${suffix} PROPERTIES
-    VERSION ${PROJECT_VERSION} SOVERSION 0)
+  set_target_properties(lull_mpi${suffix} PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
 endfunction()
 
 lull_add_mpi("" MPI::MPI_C)
 set_target_properties(lull_mpi PROPERTIES EXPORT_NAME mpi)
-set_target_properties(lull_wait PROPERTIES EXPORT_NAME wait)
-install(TARGETS lull_mpi lull_wait EXPORT Lull FILE_SET HEADERS)
+install(TARGETS lull_mpi EXPORT Lull FILE_SET HEADERS)
 
 # Debian installs MPICH beside its default MPI.
 pkg_check_modules(mpich QUIET mpich)
@@ -46,7 +28,7 @@ if(LULL_MPICH AND mpich_FOUND AND NOT MPI_C_LIBRARIES MATCHES mpich)
   # GCC takes MPICH's MPI_STATUSES_IGNORE for an array that is too small.
   target_compile_options(lull_mpich INTERFACE $<$<COMPILE_LANG_AND_ID:C,GNU>:-Wno-stringop-overflow>)
   lull_add_mpi(_mpich lull_mpich)
-  install(TARGETS lull_mpi_mpich lull_wait_mpich FILE_SET HEADERS)
+  install(TARGETS lull_mpi_mpich FILE_SET HEADERS)
 endif()
 
 if(LULL_FORTRAN)

@@ -82,8 +82,9 @@ foreach(file IN LISTS system_tests)
   endforeach()
 endforeach()
 
-# The first watches /dev/shm and wants the cores for its ranks, and the second for its compiler.
-set_tests_properties(system.drop_in.lane system.packages.lane PROPERTIES RUN_SERIAL ON)
+# These want the cores for their ranks or their compiler, and the first also watches /dev/shm.
+set_tests_properties(system.drop_in.lane system.drop_in_stacks.lane system.packages.lane
+  PROPERTIES RUN_SERIAL ON)
 
 file(GLOB hosts_tests CONFIGURE_DEPENDS hosts/test_*.py system/test_examples.py)
 foreach(file IN LISTS hosts_tests)

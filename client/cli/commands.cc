@@ -6,7 +6,6 @@
 
 #include "cli/admin.h"
 #include "cli/counts.h"
-#include "cli/exec.h"
 #include "cli/json.h"
 #include "cli/print_status.h"
 #include "cli/prometheus.h"
@@ -16,6 +15,7 @@
 #include "cli/trace.h"
 #include "cli/wait.h"
 #include "cli/work.h"
+#include "exec/exec.h"
 #include "wire/exit_codes.h"
 
 namespace lull::cli {
@@ -72,36 +72,6 @@ std::optional<Value> IfGiven(const CLI::Option* option) {
 
 std::optional<NamedJob> JobIfGiven(const CLI::Option* job) {
   return *job ? std::optional(NamedJob(Text(job))) : std::nullopt;
-}
-
-void AddExec(CLI::App& app, const Words& words) {
-  const Command command(app, "exec", "Run an unchanged MPI program that sleeps while it waits.",
-                        "  mpirun -n 8 lull exec ./app input.dat\n"
-                        "  mpirun -n 8 lull exec --report python3 app.py");
-  // The drop-in reads its settings from the environment, which also serves when it is linked.
-  const auto add_switch = [&](const char* name, const char* variable, const char* help) {
-    command->add_flag_callback(
-        name, [variable] { setenv(variable, "1", 1); }, help);
-  };
-  const auto add_number = [&](const char* name, const char* variable, const char* help) {
-    return command->add_option_function<double>(
-        name, [variable](double value) { setenv(variable, fmt::format("{}", value).c_str(), 1); },
-        help);
-  };
-  add_switch("--report", "LULL_WAIT_REPORT",
-             "Print each rank's time waited and slept, and the CPU saved.");
-  add_switch("--sleep-in-polls", "LULL_WAIT_SLEEP_IN_POLLS",
-             "Also sleep in loops around MPI_Test and MPI_Iprobe.");
-  add_number("--spin", "LULL_WAIT_SPIN_US", "Spin so long before sleeping. It adapts by default.")
-      ->type_name("MICROSECONDS");
-  add_number("--longest-sleep", "LULL_WAIT_LONGEST_SLEEP_MS",
-             "Look at least this often. 1000 by default.")
-      ->type_name("MILLISECONDS");
-  const CLI::Option* mpi =
-      command->add_option("--mpi", "The MPI of a script, if not the launcher's.")
-          ->check(CLI::IsMember({"openmpi", "mpich"}));
-  command.EndWith("The program and its arguments.");
-  command->callback([=, &words] { ExecWithDropIn(words, IfGiven<std::string>(mpi).value_or("")); });
 }
 
 void AddStatus(CLI::App& app) {
@@ -259,7 +229,7 @@ int RunCommand(std::vector<std::string> arguments) {
       "Each command has its own --help. LULL_SOCKET names the broker, if it is not the usual one.");
   int exit_status = 0;
   Words command;
-  AddExec(app, command);
+  app.add_subcommand("exec", exec::kSummary);  // only for the help, since main runs it
   AddSubmit(app);
   AddWork(app, command);
   AddResults(app, exit_status);

@@ -13,7 +13,7 @@
 #include "cli/task_process.h"
 #include "client.h"
 #include "environment.h"
-#include "subprocess.h"
+#include "exec/find_program.h"
 #include "wire/rules.h"
 #include "wire/text.h"
 
@@ -193,8 +193,11 @@ void Work(const NamedJob& job, WorkOrder order) {
   CheckName("queue", order.queue);
   const auto has_task = [](const std::string& word) { return absl::StrContains(word, "{}"); };
   // So that a slip of the finger does not fail every task.
-  if (!has_task(order.command.front()))
-    FindProgram(order.command.front(), Environment("PATH", "/bin:/usr/bin"));
+  if (const std::string& program = order.command.front(); !has_task(program)) {
+    if (const char* problem = exec::FindProgram(program).problem) {
+      throw Fault(v1::CODE_INVALID, "cannot run {}: {}", Printable(program), problem);
+    }
+  }
   if (const std::string& first = order.command.front();
       order.command.size() == 1 && has_task(first) && absl::StrContains(first, ' ')) {
     throw Fault(v1::CODE_INVALID,

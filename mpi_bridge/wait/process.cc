@@ -7,6 +7,7 @@
 #include <cstdarg>
 #include <cstdio>
 #include <cstdlib>
+#include <ctime>
 
 namespace lull::wait {
 namespace {
@@ -25,6 +26,12 @@ double Seconds(const std::atomic<int64_t>& nanoseconds) {
 }
 
 }  // namespace
+
+Duration CpuTime() {
+  timespec time{};
+  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+  return std::chrono::seconds(time.tv_sec) + Duration(time.tv_nsec);
+}
 
 Settings ReadSettings() {
   Settings settings;

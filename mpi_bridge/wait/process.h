@@ -33,23 +33,22 @@ struct Process {
   Settings settings;
   int rank = 0;  // in MPI_COMM_WORLD
   bool spans_nodes = false;
-  bool multithreaded = false;   // MPI_THREAD_MULTIPLE
-  bool watches_polls = false;   // for the settings, or for threads that sleep inside MPI
-  bool must_yield = false;      // ranks outnumber cores, and MPI does not yield by itself
-  bool sleeps_outside = false;  // prefers sleeping before a call to sleeping within it
+  bool multithreaded = false;     // MPI_THREAD_MULTIPLE
+  bool watches_polls = false;     // for the report, or to sleep in them
+  bool probes_lack_hook = false;  // MPI_Probe has a loop of its own, which calls none
+  bool must_yield = false;        // ranks outnumber cores, and MPI does not yield by itself
 
   // Something may need this rank without ringing, such as a spawned process.
-  std::atomic<bool> deaf = false;
+  std::atomic<bool> may_miss_rings = false;
   std::atomic<int> windows = 0;
   std::atomic<int> threads = 0;  // that have waited
-  std::atomic<int> asleep_inside = 0;
   Totals totals;
 };
 
 inline constinit Process process;
 
-// The name of the MPI function that this thread entered last.
-inline constinit thread_local const char* latest_call = "";
+// This thread's time on a core. It costs a system call.
+Duration CpuTime();
 
 // Ends the process with a message if a variable has a bad value.
 Settings ReadSettings();

@@ -3,6 +3,7 @@
 import contextlib
 import os
 import re
+import statistics
 import tempfile
 import time
 from collections.abc import Callable, Sequence
@@ -11,7 +12,7 @@ from pathlib import Path
 
 from harness.processes import BUILD, Word, costs, fields, mpirun, run, started
 
-from .measure import Figures, in_turns, row, table, times
+from .measure import ROUNDS, Figures, in_turns, row, table, times
 
 EXEC: list[Word] = [BUILD / "bin/lull", "exec"]
 NAPPING: list[Word] = ["env", f"LD_PRELOAD={BUILD}/lib/libnapping.so"]
@@ -44,7 +45,7 @@ def hpcc(wrapper: Sequence[Word]) -> Figures:
 def busy() -> None:
     table("The drop-in when busy", ["Workload", "With it", "Without", "Ratio", "Target"])
     for mpi in ("openmpi", "mpich"):
-        compare(f"8-byte round trip, {mpi}, µs", "p50_us", "at most 1.2x",
+        compare(f"8-byte round trip, {mpi}, µs", "mean_us", "at most 1.1x",
                 partial(wait_bench, 2, ["request", 0, 200_000], mpi=mpi))
     for size, name in [(1 << 16, "64 KiB"), (1 << 20, "1 MiB"), (1 << 25, "32 MiB")]:
         for copies, env in [("on", {}), ("off", NO_SINGLE_COPY)]:
@@ -54,10 +55,15 @@ def busy() -> None:
 
 
 def crowded() -> None:
-    compare(f"Farm of 100 µs tasks, {CORES + 1} ranks, tasks/s", "per_second", "at least 0.95x",
-            partial(wait_bench, CORES + 1, ["farm", 100, 10_000], env=YIELDING))
-    compare("Stencil of 100 µs steps, 8 ranks, steps/s", "per_second", "at least 0.95x",
-            partial(wait_bench, 8, ["stencil", 100, 1500], env=YIELDING))
+    """Runs differ by where the kernel puts the ranks, so this takes all the steps over all the time."""
+    table("More ranks than cores, steps/s", ["Workload", "With it", "Yielding", "Ratio"])
+    for kind, ranks in [("farm", CORES + 1), ("farm", 4 * CORES), ("stencil", CORES + 1), ("stencil", 4 * CORES)]:
+        for micros in (30, 130, 1000):
+            count = 500_000 * CORES // micros // (ranks if kind == "stencil" else 1)
+            ours, plain = in_turns(*(partial(wait_bench, ranks, [kind, micros, count], wrapper, env=YIELDING)
+                                     for wrapper in (EXEC, [])), rounds=2 * ROUNDS, pick=statistics.harmonic_mean)
+            row(f"{kind}, {ranks} ranks, {micros} µs", ours["per_second"], plain["per_second"],
+                times(ours["per_second"] / plain["per_second"]))
 
 
 def sparse() -> None:
@@ -90,7 +96,7 @@ def share_of_a_second_job(wrapper: Sequence[Word]) -> Figures:
 
 def main() -> None:
     busy()
-    crowded()
     compare("A second job's share of the machine, %", "percent", "at least 98%", share_of_a_second_job)
+    crowded()
     sparse()
     long_waits()

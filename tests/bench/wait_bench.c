@@ -79,10 +79,15 @@ static void request(long gap_us, int count, int bytes) {
     }
     MPI_Recv(cost, 2, MPI_DOUBLE, 0, TAG_STOP, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
     qsort(trip, (size_t)count, sizeof *trip, ascending);
+    // Of the middle half, which is finer than the clock's steps.
+    double sum = 0;
+    const int quarter = count / 4;
+    for (int i = quarter; i < count - quarter; i++) sum += trip[i];
     printf(
-        "mode=request gap_us=%ld bytes=%d p50_us=%.2f p90_us=%.2f server_cpu_pct=%.2f "
+        "mode=request gap_us=%ld bytes=%d mean_us=%.4f p50_us=%.2f p90_us=%.2f server_cpu_pct=%.2f "
         "server_wakeups_per_s=%.0f\n",
-        gap_us, bytes, trip[count / 2], trip[count / 10 * 9], cost[0], cost[1]);
+        gap_us, bytes, sum / (count - 2 * quarter), trip[count / 2], trip[count / 10 * 9], cost[0],
+        cost[1]);
     free(trip);
   }
   free(data);

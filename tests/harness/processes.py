@@ -22,12 +22,12 @@ T = TypeVar("T")
 Word = str | int | float | Path
 
 
-def mpirun(ranks: int, *options: Word, mpi: str = "openmpi") -> list[Word]:
+def mpirun(ranks: int, *options: Word, mpi: str = "openmpi", launcher: Word = "") -> list[Word]:
     """On the head of with-hosts.sh, the ranks are dealt out to the hosts in turn."""
     hosts = os.environ.get("TEST_HOSTS")
     if mpi == "mpich":
-        return ["mpiexec.mpich", "-n", ranks, *(["-hosts", hosts] if hosts else []), *options]
-    return ["mpirun.openmpi", "--allow-run-as-root", "--oversubscribe", "-n", ranks,
+        return [launcher or "mpiexec.mpich", "-n", ranks, *(["-hosts", hosts] if hosts else []), *options]
+    return [launcher or "mpirun.openmpi", "--allow-run-as-root", "--oversubscribe", "-n", ranks,
             *(["--host", hosts, "--map-by", "node"] if hosts else []), *options]
 
 
@@ -125,6 +125,17 @@ def costs(pids: Sequence[int], seconds: float) -> list[Cost]:
                            sum(runs for _, runs in spent.values()) / seconds,
                            [name for name, (_, runs) in spent.items() if runs]))
     return result
+
+
+def sleeps_until_released(*command: Word, **options: Any) -> str:
+    """For a program whose two ranks print their pids, and wait until rank 0 has read a line."""
+    with started(*command, **options) as job:
+        assert job.stdout
+        pids = [int(job.stdout.readline().split()[1]) for _ in range(2)]
+        wait_until(lambda: all(cost.cpu_percent < 5 for cost in costs(pids, 0.1)), 20)
+        out, _ = job.communicate("42\n", 60)
+    assert job.returncode == 0
+    return out
 
 
 def status(env: dict[str, str] | None = None, user: Sequence[Word] = (), prefix: Path = BUILD) -> Any:

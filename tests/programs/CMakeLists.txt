@@ -22,4 +22,8 @@ lull_mpi_program(far_waits.c)
 lull_mpi_program(mortal_farm.c lull_mpi)
 lull_mpi_program(patterns.cc)
 lull_mpi_program(plain_cases.c)
-lull_mpi_program(waits.cc)
+
+# harness/stacks.py builds these for each MPI. This is for the compiler's warnings and clang-tidy.
+add_library(for_each_stack OBJECT escapes.cc newer_calls.c polls.c waits.cc ../bench/long_waits.c)
+target_compile_definitions(for_each_stack PRIVATE OMPI_SKIP_MPICXX)
+target_link_libraries(for_each_stack PRIVATE MPI::MPI_C)

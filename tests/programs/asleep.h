@@ -17,7 +17,7 @@ static int is_asleep(int pid) {
   return asleep;
 }
 
-static void await_sleep(int pid, const char* where) {
+static inline void await_sleep(int pid, const char* where) {
   for (int looks = 0, in_a_row = 0; in_a_row < 10; looks++) {
     usleep(500);
     in_a_row = is_asleep(pid) ? in_a_row + 1 : 0;

@@ -2,11 +2,13 @@
 //
 // All ranks draw the same steps and play their own part in that order, so nothing can deadlock.
 // Each prints a digest of every bit, status and error code that it received.
+// SIMPLE_RECEIVES leaves out MPI_Mprobe and truncation, on which some MPIs hang or abort.
 #include <mpi.h>
 
 #include <chrono>
 #include <cmath>
 #include <cstdio>
+#include <cstdlib>
 #include <random>
 #include <string_view>
 #include <thread>
@@ -92,6 +94,7 @@ class Player {
     double* data = room.data();
     const int tag = wildcard == 1 ? MPI_ANY_TAG : tag_;
     if (wildcard == 2) from = MPI_ANY_SOURCE;
+    if (std::getenv("SIMPLE_RECEIVES") != nullptr && mode < 3) mode = 0;
     MPI_Status status;
     int code = 0;
     if (mode == 0) {

@@ -1,6 +1,9 @@
 /* Plain MPI programs in particular situations, one for each argument. */
+#define _GNU_SOURCE
+#include <pthread.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <sys/resource.h>
 
 #include "asleep.h"
 
@@ -34,7 +37,7 @@ static void early_worker(void) {
   printf("served %d %d %d\n", served[0], served[1], served[2]);
 }
 
-/* Sloppy, but it runs on both MPIs: the root leaves its broadcast before the other has entered. */
+/* Sloppy, but it runs on most MPIs: the root leaves its broadcast before the other has entered. */
 static void run_ahead(void) {
   int value = rank + 1;
   int sum = 0;
@@ -78,17 +81,6 @@ static void spawn(char** argv) {
   MPI_Comm_disconnect(&other);
 }
 
-/* Rank 0 spins on MPI_Iprobe. Rank 1 sends once that sleeps, or else after half a second. */
-static void poll_loop(int expect_sleep) {
-  int found = 0;
-  while (rank == 0 && !found) MPI_Iprobe(1, 0, MPI_COMM_WORLD, &found, MPI_STATUS_IGNORE);
-  if (rank == 0) MPI_Recv(NULL, 0, MPI_INT, 1, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
-  if (rank != 1) return;
-  if (expect_sleep) await_sleep(first_pid, "Iprobe");
-  if (!expect_sleep) usleep(500000);
-  MPI_Send(NULL, 0, MPI_INT, 0, 0, MPI_COMM_WORLD);
-}
-
 /* Rank 1 counts in the memory of rank 0, which is asleep. */
 static void passive_target(void) {
   long* counter;
@@ -126,6 +118,70 @@ static void request_access(void) {
   MPI_Win_free(&window);
 }
 
+static long naps(void) {
+  struct rusage usage;
+  getrusage(RUSAGE_THREAD, &usage);
+  return usage.ru_nvcsw;
+}
+
+/* An accumulate may take a round trip for each element. Its target comes once rank 0 sleeps. */
+static void late_target(void) {
+  enum { COUNT = 1000 };
+  static int mine[COUNT];
+  int* memory;
+  MPI_Win window;
+  MPI_Alloc_mem(sizeof mine, MPI_INFO_NULL, &memory);
+  MPI_Win_create(memory, sizeof mine, 1, MPI_INFO_NULL, MPI_COMM_WORLD, &window);
+  MPI_Barrier(MPI_COMM_WORLD);
+  if (rank == 1) await_sleep(first_pid, "an access");
+  if (rank == 0) {
+    const long before = naps();
+    MPI_Win_lock(MPI_LOCK_EXCLUSIVE, 1, 0, window);
+    MPI_Accumulate(mine, COUNT, MPI_INT, 1, 0, COUNT, MPI_INT, MPI_SUM, window);
+    MPI_Win_unlock(1, window);
+    puts(naps() - before < COUNT / 2 ? "few naps" : "a nap for each element");
+  }
+  MPI_Win_free(&window);
+}
+
+static void* send_to_rank_1(void* unused) {
+  MPI_Ssend(NULL, 0, MPI_INT, 1, 0, MPI_COMM_WORLD);
+  return unused;
+}
+
+/* One thread of rank 0 sleeps in a send, and must not hold up the other's calls. If each had to
+ * wait for the end of a nap, they would take a quarter of an hour. */
+static void busy_thread(void) {
+  enum { CALLS = 1000 };
+  if (rank == 1) {
+    MPI_Recv(NULL, 0, MPI_INT, 0, 1, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    MPI_Recv(NULL, 0, MPI_INT, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    return;
+  }
+  pthread_t sender;
+  pthread_create(&sender, NULL, send_to_rank_1, NULL);
+  usleep(100000);
+  for (int i = 0, in; i < CALLS; i++) {
+    MPI_Sendrecv(&i, 1, MPI_INT, 0, 2, &in, 1, MPI_INT, 0, 2, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+  }
+  puts("not held up");
+  MPI_Send(NULL, 0, MPI_INT, 1, 1, MPI_COMM_WORLD);
+  pthread_join(sender, NULL);
+}
+
+/* Intel MPI reports no error if the message was there first, so it is sent after the receive. */
+static void truncate_receives(void) {
+  enum { COUNT = 100000 };
+  static int data[COUNT];
+  MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
+  MPI_Barrier(MPI_COMM_WORLD);
+  if (rank == 0) usleep(300000), MPI_Send(data, COUNT, MPI_INT, 1, 0, MPI_COMM_WORLD);
+  if (rank == 0) return;
+  int code = MPI_Recv(data, COUNT - 1, MPI_INT, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+  MPI_Error_class(code, &code);
+  printf("error class %d\n", code);
+}
+
 static int errors;
 static void count_error(MPI_Comm* comm, int* code, ...) {
   errors += *comm == MPI_COMM_WORLD && *code != 0;
@@ -141,9 +197,8 @@ static void error_handler(void) {
 
 int main(int argc, char** argv) {
   int given;
-  MPI_Init_thread(&argc, &argv,
-                  strcmp(argv[1], "error_handler") ? MPI_THREAD_SINGLE : MPI_THREAD_MULTIPLE,
-                  &given);
+  const int threads = strcmp(argv[1], "error_handler") == 0 || strcmp(argv[1], "busy_thread") == 0;
+  MPI_Init_thread(&argc, &argv, threads ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE, &given);
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
   MPI_Comm_size(MPI_COMM_WORLD, &size);
   first_pid = getpid();
@@ -153,7 +208,9 @@ int main(int argc, char** argv) {
   if (strcmp(name, "run_ahead") == 0) run_ahead();
   if (strcmp(name, "survivors") == 0) survivors();
   if (strcmp(name, "spawn") == 0) spawn(argv);
-  if (strcmp(name, "poll") == 0) poll_loop(argc > 2);
+  if (strcmp(name, "late_target") == 0) late_target();
+  if (strcmp(name, "busy_thread") == 0) busy_thread();
+  if (strcmp(name, "truncate") == 0) truncate_receives();
   if (strcmp(name, "passive_target") == 0) passive_target();
   if (strcmp(name, "request_access") == 0) request_access();
   if (strcmp(name, "error_handler") == 0) error_handler();

@@ -49,5 +49,5 @@ grep "rank 1 runs at speed 3" ready.out
 [[ $(as_user lull results --job farm) == "$(seq 100)" && $(<ran) == "$(seq 100)" ]]
 [[ $(daemon) != "$before" && -z $(find /tmp -type s -name lull.sock) ]]
 
-dpkg --purge lull liblull0 liblull-mpi0 liblull-mpi-mpich0 liblull-dev
+dpkg --purge lull liblull0 liblull-mpi0 liblull-mpi-mpich0 liblull-wait0 liblull-dev
 [[ $(systemctl is-active lull.socket) != active ]]
