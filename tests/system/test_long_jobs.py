@@ -1,16 +1,23 @@
 """What only a job of weeks, or of very many rounds, would meet."""
 
 import re
+import signal
 import time
 from pathlib import Path
 
 import pytest
 from harness.broker import Broker
-from harness.processes import resident_mb, run, wait_until
+from harness.processes import resident_mb, run, state_of, wait_until
+
+
+def unread_bytes(member):
+    lines = run("ss", "-xpH").stdout.splitlines()
+    return [int(line.split()[2]) for line in lines if f"pid={member.process.pid}," in line]
 
 
 def test_a_month_of_silence_drops_nobody(folder, prefix):
-    """Both ends get a clock that jumps, and with it every timer of gRPC's."""
+    """Both ends get a clock that jumps. gRPC's timers then fire once and stall, so a ping would be
+    sent, but its time would never run out. The test therefore looks for the ping."""
     clock = folder / "clock"
     clock.write_text("+0")
     library = run("faketime", "+0 days", "printenv", "LD_PRELOAD").stdout.strip()
@@ -19,11 +26,15 @@ def test_a_month_of_silence_drops_nobody(folder, prefix):
         boss, worker = broker.member("create", "j", user=faked), broker.member("connect", "j", user=faked)
         assert [boss("churn warm-up 30000"), boss("submit q x"), worker("take q")] == ["ok", "ok", "x"]
         boss.tell("collect q")
-        for days in range(1, 32, 10):
-            (folder / "next").write_text(f"+{days}d")
-            (folder / "next").rename(clock)
-            time.sleep(1.1)  # gRPC looks at its timers once a second
-            assert broker.status()["daemon"]["uptime_seconds"] > days * 86400
+        worker.process.send_signal(signal.SIGSTOP)
+        wait_until(lambda: state_of(worker.process.pid) == "T" and broker.status())
+        before = unread_bytes(worker)
+        (folder / "next").write_text("+31d")
+        (folder / "next").rename(clock)
+        time.sleep(2.5)  # gRPC looks at its timers once a second
+        assert broker.status()["daemon"]["uptime_seconds"] > 31 * 86400
+        assert unread_bytes(worker) == before != []
+        worker.process.send_signal(signal.SIGCONT)
         assert [worker("finish x X"), boss.hear()] == ["ok", "X"]
 
 
