@@ -24,6 +24,6 @@ inside cmake --build "$folder/build"
 export OMPI_MCA_btl_tcp_if_include=lo
 # What is left out needs Debian's own MPICH, MPI programs or packaging, or hides the checkout, in
 # which the environment lies.
-export PYTEST_ADDOPTS="-k 'not mpich and not mpi4py and not cannot_serve and not by_itself and not as_many_arguments and not privately and not no_checkout'"
+export PYTEST_ADDOPTS="-k 'not mpich and not mpi4py and not cannot_serve and not by_itself and not as_many_arguments and not privately and not all_or_none and not no_checkout'"
 inside ctest --test-dir "$folder/build" --output-on-failure --timeout 300 --parallel 2 \
   --exclude-regex 'real_programs|systemd|packages'

@@ -130,6 +130,10 @@ int Run(int count, char** arguments) {
   if (wait::IsFirstRank() && MayHaveMpiBuiltIn(program.path)) {
     Say(name + " is linked statically, or its MPI is, so its ranks spin as usual", 0);
   }
+  // AddressSanitizer refuses to start unless it is the first library, though it works behind ours.
+  const char* given = std::getenv("ASAN_OPTIONS");
+  setenv("ASAN_OPTIONS",
+         ("verify_asan_link_order=0:" + std::string(given != nullptr ? given : "")).c_str(), 1);
   // Last, so that a profiler sees the program's calls and we see the profiler's.
   const char* earlier = std::getenv("LD_PRELOAD");
   setenv("LD_PRELOAD", (earlier != nullptr ? earlier + (":" + drop_in) : drop_in).c_str(), 1);

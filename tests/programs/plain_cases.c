@@ -182,6 +182,26 @@ static void truncate_receives(void) {
   printf("error class %d\n", code);
 }
 
+static int pids[2];
+
+static void add_once_other_sleeps(void* in, void* out, int* count, MPI_Datatype* type) {
+  if (rank == 0 && *type == MPI_INT) await_sleep(pids[1], "a collective that all have entered");
+  for (int i = 0; i < *count; i++) ((int*)out)[i] += ((int*)in)[i];
+}
+
+/* Rank 1 needs rank 0 to get through the program's own reduction. */
+static void slow_reduction(void) {
+  enum { COUNT = 1 << 16 };
+  static int in[COUNT];
+  static int out[COUNT];
+  MPI_Op add;
+  in[0] = getpid();
+  MPI_Allgather(in, 1, MPI_INT, pids, 1, MPI_INT, MPI_COMM_WORLD);
+  MPI_Op_create(add_once_other_sleeps, 1, &add);
+  MPI_Allreduce(in, out, COUNT, MPI_INT, add, MPI_COMM_WORLD);
+  if (rank == 0) puts("reduced");
+}
+
 static int errors;
 static void count_error(MPI_Comm* comm, int* code, ...) {
   errors += *comm == MPI_COMM_WORLD && *code != 0;
@@ -210,6 +230,7 @@ int main(int argc, char** argv) {
   if (strcmp(name, "spawn") == 0) spawn(argv);
   if (strcmp(name, "late_target") == 0) late_target();
   if (strcmp(name, "busy_thread") == 0) busy_thread();
+  if (strcmp(name, "slow_reduction") == 0) slow_reduction();
   if (strcmp(name, "truncate") == 0) truncate_receives();
   if (strcmp(name, "passive_target") == 0) passive_target();
   if (strcmp(name, "request_access") == 0) request_access();

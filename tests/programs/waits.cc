@@ -143,6 +143,7 @@ void CommunicatorsAndWindows() {
                 MPI_INFO_NULL, &file);
   All("File_set_view",
       [&] { MPI_File_set_view(file, 0, MPI_INT, MPI_INT, "native", MPI_INFO_NULL); });
+  All("File_seek_shared", [&] { MPI_File_seek_shared(file, 0, MPI_SEEK_SET); });
   MPI_File_close(&file);
 
   MPI_Win window;

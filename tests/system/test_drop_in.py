@@ -63,8 +63,8 @@ def library(folder, name, code, *flags, compiler="cc"):
     return folder / f"lib{name}.so"
 
 
-def linked_with(folder, *libraries):
-    run("mpicc.openmpi", SOURCE / "tests/programs/plain_cases.c", "-Wl,--no-as-needed", *libraries, cwd=folder)
+def linked_with(folder, *libraries, source="plain_cases.c"):
+    run("mpicc.openmpi", SOURCE / "tests/programs" / source, "-Wl,--no-as-needed", *libraries, cwd=folder)
     return folder / "a.out"
 
 
@@ -77,6 +77,33 @@ def test_a_profiler_still_sees_the_calls(folder, linked):
     done = run(*mpirun(1), "env", f"LD_PRELOAD={'' if linked else profiler}", *EXEC, "--report",
                linked_with(folder, *[profiler] * linked), "x")
     assert done.stdout == "broadcast\nend\n" and done.stderr.count("rank 0 waited") == 1
+
+
+def test_a_profiler_that_defines_both_names_is_not_taken_for_the_mpi(folder):
+    profiler = library(folder, "profiler", """#define _GNU_SOURCE\n#include <dlfcn.h>\n#include <stdio.h>
+        int PMPI_Init(int*, char***) __attribute__((alias("MPI_Init")));
+        int MPI_Init(int* count, char*** words) {
+          return puts("seen"), ((int (*)(int*, char***))dlsym(RTLD_NEXT, "PMPI_Init"))(count, words); }""")
+    done = run(*mpirun(1), *EXEC, "--report", linked_with(folder, profiler, source="newer_calls.c"), "x")
+    assert done.stdout == "seen\nlacking\n" and "rank 0 waited" in done.stderr
+
+
+def test_programs_without_mpi_or_with_a_sanitizer_start_as_before(folder):
+    (folder / "a.c").write_text("__attribute__((weak)) int MPI_Init(); int main(void) { return MPI_Init != 0; }")
+    run("cc", "-fsanitize=address", "a.c", cwd=folder)
+    assert run(*EXEC, folder / "a.out", env={"ASAN_OPTIONS": "detect_leaks=0"}).stderr == ""
+
+
+def test_spawned_commands_get_the_drop_in_all_or_none():
+    script = """if True:
+        from mpi4py import MPI
+        full = MPI.Info.Create()
+        for key in ("env", "PMIX_ENVAR"):
+            full.Set(key, "LONG=" + "x" * 240)
+        child = ["-c", "from mpi4py import MPI; MPI.Comm.Get_parent().Disconnect()"]
+        MPI.COMM_SELF.Spawn_multiple(["/usr/bin/python3"] * 2, [child] * 2, [1, 1], [MPI.INFO_NULL, full]).Disconnect()
+        """
+    assert "spawned processes spin" in run(*mpirun(1), *EXEC, "/usr/bin/python3", "-c", script).stderr
 
 
 @pytest.mark.parametrize("way, recommended", [("probing", True), ("yielding", True), ("working", False),

@@ -42,6 +42,7 @@ def test_random_patterns_give_the_same_bits(stack, ranks, threads):
     ("early_worker", 4, "served 0 20 20\n"), ("run_ahead", 2, "sum 2\n"),
     ("passive_target", 2, "counted 1000\n"), ("child", 1, "Child\n"),
     ("request_access", 2, "got 213\n"), ("error_handler", 1, "1 error\n"),
+    ("slow_reduction", 2, "reduced\n"),
     ("late_target", 2, "few naps\n"), ("busy_thread", 2, "not held up\n")])
 def test_situations(stack, case, ranks, output):
     if case == "run_ahead" and stack.install == "intel":

@@ -29,10 +29,19 @@ void* FindBeyondSelf(const LoadedObject& object, const char* name) {
 
 bool mpi_is_linked = false;
 
-// A program that links its MPI may test for a function before it calls any.
+void ClearWeakReferences(bool (*is_missing)(const char*)) {
+  for (const LoadedObject& object : LoadedObject::All())
+    object.ClearWeakReferences(Self(), is_missing);
+}
+
+// A program may test for a function before it calls any, even for MPI_Init itself.
 [[gnu::constructor]] void OpenLinkedLibrary() {
   mpi_is_linked = Search(RTLD_NEXT, "PMPI_Init") != nullptr;
-  if (mpi_is_linked) library.Open(nullptr);
+  if (mpi_is_linked) {
+    library.Open(nullptr);
+  } else {
+    ClearWeakReferences([](const char* name) { return Search(RTLD_NEXT, name) == nullptr; });
+  }
 }
 
 }  // namespace
@@ -63,7 +72,10 @@ void* AnyDefinition(const void* caller, const char* name) {
 bool Library::Open(const void* caller) {
   const std::lock_guard lock(mutex_);
   if (object_) return true;
-  object_ = LoadedObject::Containing(AnyDefinition(caller, "PMPI_Init"));
+  // A profiler such as Darshan defines PMPI_Init too.
+  const void* function = AnyDefinition(caller, "PMPI_Get_version");
+  object_ =
+      LoadedObject::Containing(function != nullptr ? function : AnyDefinition(caller, "PMPI_Init"));
   if (!object_) return false;
   dlopen(object_->path(), RTLD_LAZY | RTLD_NOLOAD);  // it must stay, since we keep its addresses
   WithdrawMissingFunctions();
@@ -71,14 +83,10 @@ bool Library::Open(const void* caller) {
 }
 
 void Library::WithdrawMissingFunctions() const {
-  std::vector<void*> missing;
   for (const char* name : Self().Exports()) {
-    if (std::string_view(name).find("MPI") > 1 || Has(name)) continue;
-    missing.push_back(Self().Find(name));
-    Self().Hide(name);
+    if (name != std::string_view("fi_fabric") && !Has(name)) Self().Hide(name);
   }
-  if (missing.empty()) return;
-  for (const LoadedObject& object : LoadedObject::All()) object.ClearWeakReferences(missing);
+  ClearWeakReferences([](const char* name) { return !library.Has(name); });
 }
 
 void* Library::Function(const char* name) const {
@@ -102,7 +110,10 @@ void* Library::Real(const char* name) {
 
 void* Library::ProfilerOr(const char* name, void* otherwise) {
   void* next = Search(RTLD_NEXT, name);
-  return next != nullptr && Open(nullptr) && !object_->Contains(next) ? next : otherwise;
+  // Where both names are one function, our wrapper reaches it.
+  const bool is_profilers = next != nullptr && Open(nullptr) && !object_->Contains(next) &&
+                            next != Function((std::string("P") + name).c_str());
+  return is_profilers ? next : otherwise;
 }
 
 }  // namespace lull::wait

@@ -104,9 +104,11 @@ void LoadedObject::Redirect(std::string_view name, void* target) const {
   });
 }
 
-void LoadedObject::ClearWeakReferences(std::span<void* const> addresses) const {
+void LoadedObject::ClearWeakReferences(const LoadedObject& owner,
+                                       bool (*is_wrong)(const char*)) const {
   ForEachImport([&](const Elf64_Sym& symbol, void** slot) {
-    if (ELF64_ST_BIND(symbol.st_info) == STB_WEAK && std::ranges::count(addresses, *slot) != 0) {
+    if (ELF64_ST_BIND(symbol.st_info) == STB_WEAK && owner.Contains(*slot) &&
+        is_wrong(NameOf(symbol))) {
       Write(slot, nullptr);
     }
   });

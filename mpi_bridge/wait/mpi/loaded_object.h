@@ -31,8 +31,8 @@ class LoadedObject {
   // Makes this object's calls of the function `name` go to `target`. Other objects are unaffected.
   void Redirect(std::string_view name, void* target) const;
 
-  // Makes each of its weak references that the loader bound to one of `addresses` null.
-  void ClearWeakReferences(std::span<void* const> addresses) const;
+  // Makes each of its weak references null that the loader bound to `owner`, if `is_wrong(name)`.
+  void ClearWeakReferences(const LoadedObject& owner, bool (*is_wrong)(const char*)) const;
 
   // Makes later searches pass over this object's definition of `name`.
   void Hide(std::string_view name) const;

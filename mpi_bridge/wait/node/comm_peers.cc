@@ -1,6 +1,7 @@
 #include "node/comm_peers.h"
 
 #include <algorithm>
+#include <memory>
 #include <mutex>
 #include <numeric>
 #include <string_view>
@@ -11,6 +12,8 @@
 namespace lull::wait {
 namespace {
 
+using SharedPeers = std::shared_ptr<const CommPeers>;  // what an attribute points to
+
 int comm_key = 0;
 int window_key = 0;
 Handle world;
@@ -18,7 +21,7 @@ std::mutex attaching;
 
 int Forget(Handle /*owner*/, int /*key*/, void* peers, void* /*extra*/) {
   ++RecentPeers::current_generation;
-  delete static_cast<CommPeers*>(peers);
+  delete static_cast<SharedPeers*>(peers);
   return kSuccess;
 }
 
@@ -95,14 +98,19 @@ const CommPeers& Nobody() {
 
 template <FunctionName kGet, FunctionName kSet, class Make>
 const CommPeers& Attached(Handle handle, int key, Make make) {
-  CommPeers* peers = nullptr;
+  SharedPeers* peers = nullptr;
   int found = 0;
   if (Pmpi<kGet>(handle, key, &peers, &found) != kSuccess) return Nobody();
-  if (found != 0) return *peers;
-  const std::lock_guard lock(attaching);
-  Pmpi<kGet>(handle, key, &peers, &found);
-  if (found == 0) Pmpi<kSet>(handle, key, peers = new CommPeers(make()));
-  return *peers;
+  if (found == 0) {
+    const std::lock_guard lock(attaching);
+    Pmpi<kGet>(handle, key, &peers, &found);
+    if (found == 0) Pmpi<kSet>(handle, key, peers = new SharedPeers(new CommPeers(make())));
+  }
+  // Another thread may free the handle during this one's call. The holder is never destroyed, since
+  // a program may still call MPI from its exit handlers.
+  static thread_local SharedPeers& in_use = *new SharedPeers;
+  recent_peers = {};
+  return *(in_use = *peers);
 }
 
 }  // namespace

@@ -28,7 +28,8 @@ struct CommPeers {
 // Must come once, before the others.
 void PrepareCommPeers();
 
-// These involve no other rank. The result lives as long as the handle, and is empty for a null one.
+// These involve no other rank. The result lives as long as the handle, or until this thread's next
+// look-up if that is later. It is empty for a null handle.
 const CommPeers& LookUpPeers(Handle comm);
 const CommPeers& PeersOfWindow(Handle window);
 

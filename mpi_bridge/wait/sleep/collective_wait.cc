@@ -32,7 +32,7 @@ void CollectiveWait::OnBlocked() const {
 
 Outlook CollectiveWait::Foresee() const {
   const bool all_here = AllHaveArrived() && (IsCounted() || peers_->others.empty());
-  if (all_here && peers_->whole && needs_ != kOutsiders) return {.imminent = true};
+  if (all_here && peers_->whole && needs_ != kOutsiders) return {.imminent = true, .bytes = bytes_};
   Outlook outlook{.may_miss_always = needs_ == kOutsiders};
   const bool held_up = needs_ == kAll ? !AllHaveArrived() && process.threads <= 1
                                       : needs_ == kRoot && root_ >= 0 && !HasArrived(root_);

@@ -9,7 +9,10 @@ using namespace std::chrono_literals;
 constexpr Duration kTightLoop = 5us;
 // The first polls after a nap find the caches cold.
 constexpr Duration kTightAfterNap = 100us;
-// So is a loop that finds something, or works, more often than this.
+// An interrupt counts as CPU time too, so a few longer gaps are let pass.
+constexpr Duration kInterrupts = 200us;
+constexpr int kTimePerInterrupt = 16;
+// A loop that finds something more often than this is at work, however tight it is.
 constexpr Duration kFruitless = 1ms;
 
 // The loop may be watching something besides MPI, such as the time.
@@ -22,6 +25,7 @@ struct Loop {
   Clock::time_point last_work;
   std::optional<Duration> cpu_after_poll;  // only measured once the loop is fruitless
   Duration spent{};
+  Duration long_gaps{};  // of late
   Duration tolerance = kTightLoop;
 };
 constinit thread_local Loop loop;
@@ -34,11 +38,11 @@ void NoteWork() {
 }  // namespace
 
 void BeforePoll() {
+  if (!loop.cpu_after_poll) return;
+  if (const Duration gap = CpuTime() - *loop.cpu_after_poll; gap > loop.tolerance)
+    loop.long_gaps += gap;
   // Any other call of MPI's has ended the loop's wait.
-  if (loop.cpu_after_poll &&
-      (!waiter.waiting() || CpuTime() - *loop.cpu_after_poll > loop.tolerance)) {
-    NoteWork();
-  }
+  if (loop.long_gaps > kInterrupts || !waiter.waiting()) NoteWork();
 }
 
 void AfterPoll(bool found) {
@@ -54,6 +58,7 @@ void AfterPoll(bool found) {
   const Duration cpu = CpuTime();
   const Duration spent = cpu - loop.cpu_after_poll.value_or(cpu);
   loop.cpu_after_poll = cpu;
+  loop.long_gaps = std::max(loop.long_gaps - spent / kTimePerInterrupt, 0ns);
   // The report counts only loops that last long enough to sleep in.
   if ((loop.spent += spent) > kFruitless) process.totals.polled += spent.count();
 }

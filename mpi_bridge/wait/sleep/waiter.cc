@@ -21,6 +21,7 @@ constexpr int kPollsBetweenNaps = 8;
 // Slower than any copy, to allow for scattered data and for sharing the core.
 constexpr Duration kSpinPerByte = 10ns;
 constexpr Duration kSpinPerTransfer = 100us;
+constexpr Duration kImminent = 50ms;
 // A transfer up to this size needs only a turn or two from each end.
 constexpr int64_t kShortTransfer = 64 << 10;
 
@@ -29,6 +30,9 @@ constexpr int64_t kShortTransfer = 64 << 10;
 constexpr int kQuietPerNap = 4;
 constexpr Duration kShortNap = 50us;
 constexpr Duration kRoutineNap = 9800us;
+// Where no ring may come, naps grow beyond that only much later, and not far.
+constexpr int kQuietPerUnrungNap = 200;
+constexpr Duration kLongestUnrungNap = 50ms;
 // Looks that cost more than this between two naps have moved data, which another node cannot
 // announce.
 constexpr Duration kBusyWake = 120us;
@@ -61,7 +65,7 @@ void Waiter::Consider() {
     return;
   }
   Publish();
-  if (ShouldSpin(now, FullOutlook())) {
+  if (ShouldSpin(now, FullOutlook(now))) {
     SpendOnUnseenSends(now);
     sched_yield();
   } else {
@@ -109,15 +113,20 @@ bool Waiter::FarRanksWillRing(Clock::time_point now) {
   return true;
 }
 
-Outlook Waiter::FullOutlook() const {
+Outlook Waiter::FullOutlook(Clock::time_point now) const {
   Outlook outlook = wait_->Foresee();
   const Motion motion = BytesInMotion();
   outlook.bytes += motion.bytes;
   outlook.partly |= motion.partly;
+  // One of the ranks that are all there may be slow, on a disk or in the program's own reduction.
+  if (outlook.imminent && now - progress_->last_sign > kImminent + outlook.bytes * kSpinPerByte) {
+    outlook = {.may_miss_always = true};
+  }
   outlook.may_miss_always |= process.may_miss_rings;
   // Another thread may finish our request, after the ring that announced it.
   outlook.may_miss_soon |= outlook.may_miss_always || process.spans_nodes || outlook.bytes > 0 ||
-                           outlook.partly || process.threads > 1 || node.AnyCollectiveFailed();
+                           outlook.partly || process.threads > 1 || process.windows > 0 ||
+                           node.AnyCollectiveFailed();
   return outlook;
 }
 
@@ -136,14 +145,17 @@ Duration Waiter::NapFor(Clock::time_point now, const Outlook& outlook) const {
   if (progress_->heard_at)
     nap = std::min(nap, std::max((now - *progress_->heard_at) / kQuietPerNap, kRoutineNap));
   if (outlook.may_miss_always || outlook.bytes > kShortTransfer) {
-    nap = std::min(nap, kRoutineNap);
+    // An access to a window may take many steps, of which each would be late by a nap.
+    const Duration growing =
+        process.windows > 0 ? 0ns : (now - progress_->last_sign) / kQuietPerUnrungNap;
+    nap = std::min(nap, std::clamp(growing, kRoutineNap, kLongestUnrungNap));
   }
   return std::min(nap, process.settings.longest_sleep);
 }
 
 void Waiter::Nap(Clock::time_point now) {
   // What changed before the bell was armed did not ring it.
-  Outlook outlook = FullOutlook();
+  Outlook outlook = FullOutlook(now);
   Publish();
   outlook.may_miss_always |= !FarRanksWillRing(now) && process.spans_nodes;
   const bool timed = outlook.may_miss_always || process.spans_nodes;

@@ -31,7 +31,7 @@ class Wait {
   virtual void OnBlocked() const {}
   // What it needs other ranks inside MPI for. Asked once bookkeeping no longer slows the call.
   virtual SendInfo Sends() const { return {}; }
-  virtual Outlook Foresee() const { return {.may_miss_always = process.windows > 0}; }
+  virtual Outlook Foresee() const { return {}; }
   virtual Errand Describe() const { return {}; }
 };
 
@@ -107,7 +107,7 @@ class Waiter {
   void Settle();
   void Publish();
   bool FarRanksWillRing(Clock::time_point now);
-  Outlook FullOutlook() const;
+  Outlook FullOutlook(Clock::time_point now) const;
   bool ShouldSpin(Clock::time_point now, const Outlook& outlook) const;
   Duration NapFor(Clock::time_point now, const Outlook& outlook) const;
   void Nap(Clock::time_point now);

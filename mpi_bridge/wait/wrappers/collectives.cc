@@ -148,8 +148,7 @@ WRAP(MPI_Comm_create_from_group, (group, tag, info, handler, made), MeetGroup(gr
 WRAP(MPI_Intercomm_create_from_groups,
      (group, leader, remote_group, remote_leader, tag, info, handler, made),
      MeetOtherGroup(PeersOfGroup(group), call))
-// Wrapped so that no wait is left over that refers to its peers.
-WRAP(MPI_Comm_free, (comm), call())
+WRAP(MPI_Comm_set_info, (comm, info), CollectiveWait(PeersOf(comm), kSome).Run(call))
 
 // Fault tolerance.
 WRAP(MPIX_Comm_revoke, (comm), Revoked(call(), comm))

@@ -34,6 +34,10 @@ WRAP(MPI_File_open, (comm, name, mode, info, file), CollectiveWait(PeersOf(comm)
 WRAP(MPI_File_close, (file), Close(file, call))
 WRAP(MPI_File_sync, (file), MeetAt(file, call))
 WRAP(MPI_File_set_size, (file, size), MeetAt(file, call))
+WRAP(MPI_File_preallocate, (file, size), MeetAt(file, call))
+WRAP(MPI_File_set_info, (file, info), MeetAt(file, call))
+WRAP(MPI_File_set_atomicity, (file, atomic), MeetAt(file, call))
+WRAP(MPI_File_seek_shared, (file, offset, whence), MeetAt(file, call))
 WRAP(MPI_File_set_view, (file, start, unit, layout, format, info), MeetAt(file, call))
 
 #define WRAP_DIRECTION(verb)                                                                      \
@@ -44,7 +48,13 @@ WRAP(MPI_File_set_view, (file, start, unit, layout, format, info), MeetAt(file, 
   WRAP_COUNTED(MPI_File_i##verb##_all, (file, data, count, type, request), Started(call()))           \
   WRAP_COUNTED(MPI_File_i##verb##_shared, (file, data, count, type, request), Started(call()))        \
   WRAP_COUNTED(MPI_File_i##verb##_at, (file, at, data, count, type, request), Started(call()))        \
-  WRAP_COUNTED(MPI_File_i##verb##_at_all, (file, at, data, count, type, request), Started(call()))
+  WRAP_COUNTED(MPI_File_i##verb##_at_all, (file, at, data, count, type, request), Started(call()))    \
+  WRAP_COUNTED(MPI_File_##verb##_all_begin, (file, data, count, type), MeetAt(file, call))        \
+  WRAP_COUNTED(MPI_File_##verb##_ordered_begin, (file, data, count, type), MeetAt(file, call))    \
+  WRAP_COUNTED(MPI_File_##verb##_at_all_begin, (file, at, data, count, type), MeetAt(file, call)) \
+  WRAP(MPI_File_##verb##_all_end, (file, data, status), MeetAt(file, call))                       \
+  WRAP(MPI_File_##verb##_ordered_end, (file, data, status), MeetAt(file, call))                   \
+  WRAP(MPI_File_##verb##_at_all_end, (file, data, status), MeetAt(file, call))
 WRAP_DIRECTION(read)
 WRAP_DIRECTION(write)
 // clang-format on

@@ -89,6 +89,8 @@ WRAP_COUNTED(MPI_Win_allocate, (size, unit, info, comm, base, window), Create(co
 WRAP_COUNTED(MPI_Win_allocate_shared, (size, unit, info, comm, base, window), Create(comm, call))
 WRAP(MPI_Win_create_dynamic, (info, comm, window), Create(comm, call))
 WRAP(MPI_Win_free, (window), Free(window, call))
+WRAP(MPI_Win_set_info, (window, info),
+     CollectiveWait(PeersOfWindow(window), CollectiveWait::kSome).Run(call))
 WRAP(MPI_Win_fence, (hints, window), Fence(window, call))
 
 WRAP(MPI_Win_post, (group, hints, window), Announce(window, kEveryTarget, call))
