@@ -2,6 +2,7 @@
 
 import json
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
@@ -21,20 +22,35 @@ def long_waits(stack: Stack) -> float:
     return max(share for output in outputs for share in output.values())
 
 
-def round_trip(stack: Stack, wrapper: list[Word]) -> Figures:
-    return fields(run(*stack.mpirun(2), *wrapper, stack.program("bench/wait_bench.c"), "request", 0, 100_000).stdout)
+def long_waits_of(stacks: dict[str, Stack]) -> dict[str, float]:
+    """The jobs are idle, so several run at once. They start apart from each other."""
+    with ThreadPoolExecutor(len(stacks)) as threads:
+        jobs = {}
+        for name, stack in stacks.items():
+            stack.program("bench/long_waits.c")
+            jobs[name] = threads.submit(long_waits, stack)
+            time.sleep(5)
+    return {name: job.result() for name, job in jobs.items()}
+
+
+def round_trips(stack: Stack) -> Figures:
+    """The time between two cores changes with where the host puts them, so each pair gives a ratio."""
+    command: list[Word] = [stack.program("bench/wait_bench.c"), "request", 0, 30_000]
+    ours, plain = (fields(run(*stack.mpirun(2), *wrapper, *command).stdout)["mean_us"] for wrapper in (EXEC, []))
+    return {"us": ours, "ratio": ours / plain}
 
 
 def main() -> None:
     far = json.loads(run(SOURCE / "tests/rigs/with-hosts.sh", "-d", BUILD, "-d", CONDA, 3, sys.executable, "-B", "-m",
                          "bench.stacks", "far", timeout=900).stdout)
+    near = long_waits_of(CHOSEN)
     table("The drop-in on each stack", ["Stack", "CPU %, one node", "CPU %, three nodes", "Round trip, µs", "Ratio"])
     for name, stack in CHOSEN.items():
-        ours, plain = in_turns(partial(round_trip, stack, EXEC), partial(round_trip, stack, []), rounds=9)
-        row(name, long_waits(stack), far.get(name, ""), ours["mean_us"], times(ours["mean_us"] / plain["mean_us"]))
+        [busy] = in_turns(partial(round_trips, stack), rounds=9)
+        row(name, near[name], far.get(name, ""), busy["us"], times(busy["ratio"]))
 
 
 if sys.argv[1:] == ["far"]:
-    print(json.dumps({name: long_waits(stack) for name, stack in CHOSEN.items() if name != "intel-shm"}))
+    print(json.dumps(long_waits_of({name: stack for name, stack in CHOSEN.items() if name != "intel-shm"})))
 elif __name__ == "__main__":
     main()

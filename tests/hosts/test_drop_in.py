@@ -56,9 +56,9 @@ def await_deep_sleep(host):
 
 
 def await_short_naps(hosts):
-    """A rank learns that its own daemon was killed only when its nap runs out."""
+    """A rank learns that its own daemon was killed only when its nap runs out. Short ones are at most 50 ms."""
     for host in hosts:
-        wait_until(lambda: wakeups(host) > 30)
+        wait_until(lambda: wakeups(host) >= 9)
 
 
 def test_status_on_any_node_explains_each_wait(served):
@@ -109,7 +109,7 @@ def test_naps_grow_from_when_the_sleeper_was_heard(served):
         os.kill(home, signal.SIGCONT)
         naps = [0, 0]
         wait_until(lambda: naps.append(await_next_nap(sleeper)) or min(naps[-2:]) > 0.2)
-        assert [nap for nap in naps[:-2] if nap > 0.05], naps
+        assert [nap for nap in naps[:-2] if nap > 0.06], naps
         assert job("go") == "met"
 
 

@@ -31,7 +31,8 @@ constinit thread_local bool hooking = false;
 // The copy is never freed. The function that it replaces is kept in the word before it.
 template <class Function>
 void Replace(FabricObject* object, int position, Function* function) {
-  const size_t words = reinterpret_cast<size_t>(object->table[0]) / sizeof(void*);
+  const size_t words =
+      static_cast<uint32_t>(reinterpret_cast<size_t>(object->table[0])) / sizeof(void*);
   void** copy = new void*[1 + words] + 1;
   std::copy_n(object->table, words, copy);
   copy[-1] = std::exchange(copy[position], reinterpret_cast<void*>(function));

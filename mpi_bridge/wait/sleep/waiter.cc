@@ -11,6 +11,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
+constexpr int kPollsBeforeClock = 128;  // so that a quick answer is not kept waiting by a read
 constexpr int kPollsPerClockRead = 32;
 constexpr Duration kSettling = 10us;
 
@@ -37,6 +38,7 @@ constexpr Duration kLongestUnrungNap = 50ms;
 // announce.
 constexpr Duration kBusyWake = 120us;
 constexpr Duration kBusyColdWake = 1ms;
+constexpr Duration kNapAfterBusyWake = 2ms;
 
 // It grows while the thread is off its core.
 Duration IdleTime() { return Clock::now().time_since_epoch() - CpuTime(); }
@@ -51,7 +53,10 @@ void Waiter::Consider() {
     blocked_ = true;
     wait_->OnBlocked();
     RingPartners();
-    if (!node.crowded()) return;
+    if (!node.crowded()) {
+      polls_to_skip_ = kPollsBeforeClock;
+      return;
+    }
   }
   const Clock::time_point now = Clock::now();
   if (!progress_) {
@@ -160,9 +165,13 @@ void Waiter::Nap(Clock::time_point now) {
   outlook.may_miss_always |= !FarRanksWillRing(now) && process.spans_nodes;
   const bool timed = outlook.may_miss_always || process.spans_nodes;
   const Duration busy = outlook.may_miss_always ? kBusyWake : kBusyColdWake;
-  bool alive = std::exchange(progress_->traffic, false) || ShouldSpin(now, outlook) ||
-               (timed && progress_->full_nap > 0ns && CpuTime() - progress_->cpu_at_wake > busy);
-  const Duration nap = NapFor(now, outlook);
+  const bool was_busy =
+      timed && progress_->full_nap > 0ns && CpuTime() - progress_->cpu_at_wake > busy;
+  // Cold caches or an interrupt can make one wake look busy, so a second, soon after, decides.
+  const bool busy_twice = std::exchange(progress_->was_busy, was_busy) && was_busy;
+  bool alive = std::exchange(progress_->traffic, false) || busy_twice || ShouldSpin(now, outlook);
+  const Duration nap =
+      std::min(NapFor(now, outlook), was_busy ? kNapAfterBusyWake : Duration::max());
   if (!alive) {
     if (process.settings.report && !progress_->idle_at_first_nap)
       progress_->idle_at_first_nap = IdleTime();

@@ -94,7 +94,8 @@ class Waiter {
     bool settled = false;
     bool published = false;
     bool traffic = false;
-    bool dozing = false;  // other nodes have been told, since the last sign of life
+    bool was_busy = false;  // in the looks before the last nap
+    bool dozing = false;    // other nodes have been told, since the last sign of life
     std::optional<Clock::time_point> heard_at;  // when the home confirmed that to this node
     std::optional<Bell::Token> armed;
     Transfer* transfer = nullptr;  // owned
