@@ -36,7 +36,8 @@ def long_waits_of(stacks: dict[str, Stack]) -> dict[str, float]:
 def round_trips(stack: Stack) -> Figures:
     """The time between two cores changes with where the host puts them, so each pair gives a ratio."""
     command: list[Word] = [stack.program("bench/wait_bench.c"), "request", 0, 30_000]
-    ours, plain = (fields(run(*stack.mpirun(2), *wrapper, *command).stdout)["mean_us"] for wrapper in (EXEC, []))
+    ours, plain = (fields(run(*line).stdout)["mean_us"]
+                   for line in (stack.mpirun(2) + EXEC + command, stack.mpirun(2) + command))
     return {"us": ours, "ratio": ours / plain}
 
 
