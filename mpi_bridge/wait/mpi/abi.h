@@ -5,7 +5,6 @@
 #pragma once
 
 #include <bit>
-#include <compare>
 #include <cstdint>
 #include <optional>
 
@@ -18,7 +17,8 @@ static_assert(sizeof(void*) == 8 && std::endian::native == std::endian::little);
 // A communicator, group, datatype, request, window, operation or info. An MPI function may be given
 // the address of an empty one to fill.
 struct Handle {
-  auto operator<=>(const Handle&) const = default;
+  bool operator==(const Handle&) const = default;
+  bool operator<(Handle other) const { return bits < other.bits; }
 
   uint64_t bits = 0;
 };

@@ -33,7 +33,8 @@ template <class Function>
 void Replace(FabricObject* object, int position, Function* function) {
   const size_t words =
       static_cast<uint32_t>(reinterpret_cast<size_t>(object->table[0])) / sizeof(void*);
-  void** copy = new void*[1 + words] + 1;
+  void** const block = new void*[1 + words];
+  void** const copy = block + 1;
   std::copy_n(object->table, words, copy);
   copy[-1] = std::exchange(copy[position], reinterpret_cast<void*>(function));
   object->table = copy;

@@ -89,16 +89,15 @@ void OnNetworkPolled(bool found) {
   if (found) return waiter.NoteTraffic();
   if (network_polls < kNetworkPollsPerRound) {
     ++network_polls;
-  } else if (!process.multithreaded) {
-    Poll(1);
-  } else if (has_open_mpi_loop) {
+  } else if (process.multithreaded && has_open_mpi_loop) {
     ++polling_with_lock;
     Poll(1);
     --polling_with_lock;
-  } else if (polls_under_lock < kPollsUnderLock) {
+  } else if (process.multithreaded && polls_under_lock < kPollsUnderLock) {
     ++polls_under_lock;  // MPICH's other threads need that lock, so OnUnlock polls for us
-  } else if (HasHookFired()) {
-    Poll(1);  // this loop keeps its lock to the end, whether we sleep or not
+  } else if (!process.multithreaded || HasHookFired()) {
+    Poll(
+        1);  // nobody needs the lock, or else this loop keeps it to the end whether we sleep or not
   }
 }
 
