@@ -35,16 +35,23 @@ void Server::Adopt(Fd connection) {
 void Server::Run(Reactor& reactor) noexcept {
   void* tag = nullptr;
   bool ok = false;
-  while (context_->queue->Next(&tag, &ok)) {
+  const auto complete = [&] {
     const std::lock_guard held(reactor.mutex());
     CallCopy(*static_cast<Completion*>(tag), ok);
     reactor.FinishRound();
-  }
+  };
+  grpc::CompletionQueue& queue = *context_->queue;
+  while (queue.Next(&tag, &ok) && tag != &stop_) complete();
+  // A cancelled call may still start an operation, and gRPC aborts if the queue is shut by then.
+  const auto soon = [] { return std::chrono::system_clock::now() + std::chrono::milliseconds(10); };
+  while (queue.AsyncNext(&tag, &ok, soon()) == grpc::CompletionQueue::GOT_EVENT) complete();
+  queue.Shutdown();
+  while (queue.Next(&tag, &ok)) continue;
 }
 
 void Server::Stop() {
   server_->Shutdown(std::chrono::system_clock::now());
-  context_->queue->Shutdown();
+  stop_.Set(context_->queue.get(), std::chrono::system_clock::now(), &stop_);
 }
 
 }  // namespace lull::rpc

@@ -1,6 +1,8 @@
 // The gRPC server: one completion queue, and connections that the daemon accepts itself.
 #pragma once
 
+#include <grpcpp/alarm.h>
+
 #include <memory>
 
 #include "options.h"
@@ -38,6 +40,7 @@ class Server {
  private:
   std::unique_ptr<Context> context_;
   std::unique_ptr<grpc::Server> server_;
+  grpc::Alarm stop_;  // its address is the tag that ends Run
 };
 
 }  // namespace lull::rpc

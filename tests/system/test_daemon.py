@@ -24,6 +24,18 @@ def test_a_clean_stop_removes_the_socket(broker):
     broker.start()
 
 
+def test_a_clean_stop_amid_requests(broker):
+    for _ in range(60):
+        members = [broker.member("create") for _ in range(3)]
+        for member in members:
+            member.tell("churn q 100000")
+        broker.process.terminate()
+        assert broker.process.wait() == 0
+        for member in members:
+            member.process.kill()
+        broker.start()
+
+
 @pytest.mark.parametrize("name, words", [
     ("x" * 120, "too long"), ("file", "is not a socket"), ("none/x", "No such file")])
 def test_a_bad_socket_path_is_explained(prefix, folder, name, words):
