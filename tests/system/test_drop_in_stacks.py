@@ -31,6 +31,8 @@ def test_every_kind_of_wait_sleeps(stack, threading):
 @pytest.mark.parametrize("ranks, threads", [(2, 1), (5, 1), (2, 2)])
 def test_random_patterns_give_the_same_bits(stack, ranks, threads):
     command = [stack.program("programs/patterns.cc"), os.environ.get("SEED", ranks), 150, threads]
+    if threads > 1:  # MPICH 5's own sums in shared memory then differ from run to run
+        stack = stack.using(MPIR_CVAR_DEVICE_COLLECTIVES="none")
     plain = run(*stack.mpirun(ranks), *command)
     asleep = run(*stack.mpirun(ranks), *EXEC, "--report", *command)
     assert len(plain.stdout.split()) == ranks * threads
