@@ -52,6 +52,7 @@ if(LULL_SANITIZE MATCHES fuzzer)
   add_test(NAME fuzz.seeds COMMAND ${LULL_PYTHON} ${CMAKE_CURRENT_SOURCE_DIR}/fuzz/seeds.py corpus)
   add_test(NAME fuzz.requests COMMAND request_fuzzer -seed=1 -runs=8000 -verbosity=0 corpus)
   set_tests_properties(fuzz.requests PROPERTIES DEPENDS fuzz.seeds)
+  set_tests_properties(core fuzz.seeds fuzz.requests PROPERTIES COST 1000)  # the longest go first
 endif()
 
 if(NOT LULL_MPI)
