@@ -14,6 +14,7 @@
 #include "exec/elf_file.h"
 #include "exec/find_program.h"
 #include "launcher.h"
+#include "wire/whereabouts.h"
 
 namespace lull::exec {
 namespace {
@@ -131,12 +132,10 @@ int Run(int count, char** arguments) {
     Say(name + " is linked statically, or its MPI is, so its ranks spin as usual", 0);
   }
   // AddressSanitizer refuses to start unless it is the first library, though it works behind ours.
-  const char* given = std::getenv("ASAN_OPTIONS");
-  setenv("ASAN_OPTIONS",
-         ("verify_asan_link_order=0:" + std::string(given != nullptr ? given : "")).c_str(), 1);
+  setenv("ASAN_OPTIONS", ("verify_asan_link_order=0:" + Environment("ASAN_OPTIONS")).c_str(), 1);
   // Last, so that a profiler sees the program's calls and we see the profiler's.
-  const char* earlier = std::getenv("LD_PRELOAD");
-  setenv("LD_PRELOAD", (earlier != nullptr ? earlier + (":" + drop_in) : drop_in).c_str(), 1);
+  const std::string earlier = Environment("LD_PRELOAD");
+  setenv("LD_PRELOAD", (earlier.empty() ? drop_in : earlier + ":" + drop_in).c_str(), 1);
   execvp(program.path.c_str(), arguments + optind);
   return Say("cannot run " + name + ": " + std::strerror(errno), LULL_SYSTEM);
 }

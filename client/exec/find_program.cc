@@ -4,12 +4,13 @@
 
 #include <sstream>
 
+#include "wire/whereabouts.h"
+
 namespace lull::exec {
 
 FoundProgram FindProgram(const std::string& name, const char* more_folders) {
   const bool searches = name.find('/') == std::string::npos;
-  const char* given = std::getenv("PATH");
-  const std::string path = given != nullptr && *given != '\0' ? given : "/bin:/usr/bin";
+  const std::string path = Environment("PATH", "/bin:/usr/bin");
   std::istringstream folders(searches ? path + more_folders + ":" : ":");
   for (std::string folder; std::getline(folders, folder, ':');) {
     const std::filesystem::path file = std::filesystem::path(folder) / name;

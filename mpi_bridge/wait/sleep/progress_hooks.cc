@@ -96,8 +96,8 @@ void OnNetworkPolled(bool found) {
   } else if (process.multithreaded && polls_under_lock < kPollsUnderLock) {
     ++polls_under_lock;  // MPICH's other threads need that lock, so OnUnlock polls for us
   } else if (!process.multithreaded || HasHookFired()) {
-    Poll(
-        1);  // nobody needs the lock, or else this loop keeps it to the end whether we sleep or not
+    // Nobody needs the lock, or else this loop keeps it to the end whether we sleep or not.
+    Poll(1);
   }
 }
 
